@@ -1,0 +1,85 @@
+package schemas
+
+import "time"
+
+// Severity is a log record's level, as the apiserver wrote it.
+type Severity int8
+
+// The values are those of the `severity` column's enum.
+const (
+	SeverityInfo Severity = iota + 1
+	SeverityWarning
+	SeverityError
+	SeverityFatal
+)
+
+func (s Severity) String() string {
+	switch s {
+	case SeverityWarning:
+		return "warning"
+	case SeverityError:
+		return "error"
+	case SeverityFatal:
+		return "fatal"
+	default:
+		return "info"
+	}
+}
+
+// The forms in which a record was written: the values of the `format` column.
+const (
+	FormatKlog     = "klog"
+	FormatJSON     = "json"     // --logging-format=json
+	FormatZap      = "zap"      // the etcd client's JSON
+	FormatAudit    = "audit"    // an audit.k8s.io event
+	FormatPanic    = "panic"    // the Go runtime's crash report or goroutine dump
+	FormatText     = "text"     // no header: a usage error, a file header, prose
+	FormatFragment = "fragment" // the rest of a record whose head is elsewhere
+	FormatRejected = "rejected" // input past a limit; attrs has the reason
+)
+
+// Attr is one entry of a map column.
+type Attr struct{ Key, Value string }
+
+// Attrs is a map column's value, in the order of writing.
+type Attrs []Attr
+
+// Get returns the value of key, or "".
+func (a Attrs) Get(key string) string {
+	for i := range a {
+		if a[i].Key == key {
+			return a[i].Value
+		}
+	}
+	return ""
+}
+
+// Event is one log record: one row of the `events` table, whose column
+// comments describe the fields.
+//
+// Its strings point into reused buffers. They are valid until the callback
+// that was given the event returns: clone what must outlive it.
+type Event struct {
+	Time     time.Time
+	Cluster  string
+	Node     string
+	Program  string
+	Labels   Attrs
+	Severity Severity
+	Format   string
+	File     string
+	Line     uint32
+	PID      uint32
+	Message  string
+	Attrs    Attrs
+	Lines    uint32
+
+	Class     string
+	Subject   string
+	Cause     string
+	PatternID string
+	Pattern   string
+
+	// Span is the event's place in its batch's partition.
+	Span Span
+}
