@@ -1,0 +1,144 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/ebitengine/purego"
+)
+
+const (
+	// engineChildEnv marks the child process and holds the library's path.
+	engineChildEnv = "_KLAXON_ENGINE_CHILD"
+
+	// readyFD is the child's end of a pipe that gets a byte once it listens.
+	readyFD = 3
+
+	// engineStopGrace outlasts the five seconds the engine gives open connections.
+	engineStopGrace = 10 * time.Second
+)
+
+// RunEngineIfChild turns a process that StartEngine started into the ClickHouse
+// engine and never returns; in any other it does nothing. Call it first in main
+// and TestMain.
+func RunEngineIfChild() {
+	library := os.Getenv(engineChildEnv)
+	if library == "" {
+		return
+	}
+	if err := serveEngine(library); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// serveEngine runs clickhouse-local in the current folder until told to stop.
+//
+// clickhouse-local listens only until it runs out of scripts. Its last script
+// is therefore a FIFO: that it opens it proves the listeners are up, and it
+// stops cleanly once the writer closes. Unlike an endless query, that takes no
+// CPU, stays out of system.processes and is safe from KILL QUERY.
+func serveEngine(library string) error {
+	stop := stopRequests()
+	go func() {
+		<-stop
+		time.Sleep(engineStopGrace)
+		os.Exit(1)
+	}()
+
+	// Not in the data folder, whose file system may have no FIFOs.
+	fifoDir, err := os.MkdirTemp("", "klaxon-engine-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(fifoDir)
+	fifo := filepath.Join(fifoDir, "keepalive.sql")
+	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+		return fmt.Errorf("create %s: %w", fifo, err)
+	}
+	go func() {
+		keepalive, err := os.OpenFile(fifo, os.O_WRONLY, 0)
+		_ = os.RemoveAll(fifoDir)
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		_, _ = os.NewFile(readyFD, "ready").Write([]byte{1})
+		<-stop
+		_ = keepalive.Close()
+	}()
+
+	return runClickHouseLocal(library, "--config-file="+engineConfigFile, "--queries-file", engineListenFile, fifo)
+}
+
+// stopRequests returns a channel that closes on SIGTERM or at the end of stdin,
+// which the kernel delivers however the parent dies.
+func stopRequests() <-chan struct{} {
+	stdinClosed := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		close(stdinClosed)
+	}()
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
+
+	stop := make(chan struct{})
+	go func() {
+		select {
+		case <-stdinClosed:
+		case <-terminated:
+		}
+		close(stop)
+	}()
+	return stop
+}
+
+func runClickHouseLocal(library string, args ...string) error {
+	handle, err := purego.Dlopen(library, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	if err != nil {
+		return fmt.Errorf("load the engine: %w; correct %s or delete that file, or %s", err, libraryEnv, useOwnServer)
+	}
+	var (
+		setSignalHandlersEnabled func(enabled int32)
+		queryCmdline             func(argc int32, argv **byte) (result uintptr)
+		resultError              func(result uintptr) string
+	)
+	if err := errors.Join(
+		bind(&setSignalHandlersEnabled, handle, "chdb_set_signal_handlers_enabled"),
+		bind(&queryCmdline, handle, "chdb_query_cmdline"),
+		bind(&resultError, handle, "chdb_result_error"),
+	); err != nil {
+		return fmt.Errorf("%s is not libchdb %s or later: %w; correct %s", library, libraryVersion, err, libraryEnv)
+	}
+
+	argv, err := syscall.SlicePtrFromStrings(append([]string{"clickhouse"}, args...))
+	if err != nil {
+		return err
+	}
+	setSignalHandlersEnabled(0) // they would displace the Go runtime's
+	result := queryCmdline(int32(len(argv)-1), &argv[0])
+	runtime.KeepAlive(argv)
+	if result != 0 {
+		if message := resultError(result); message != "" {
+			return errors.New(message)
+		}
+	}
+	return nil
+}
+
+func bind[Func any](function *Func, library uintptr, symbol string) error {
+	address, err := purego.Dlsym(library, symbol)
+	if err != nil {
+		return err
+	}
+	purego.RegisterFunc(function, address)
+	return nil
+}

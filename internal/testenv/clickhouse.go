@@ -1,0 +1,156 @@
+package testenv
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"klaxon/internal/local"
+)
+
+// ClickHouseUser is a further account, with grants such as "SELECT ON klaxon.*".
+type ClickHouseUser = local.EngineUser
+
+// ClickHouseOptions adjusts a ClickHouse. The zero value is a plain server.
+type ClickHouseOptions struct {
+	Users       []ClickHouseUser
+	ExtraConfig string // XML placed inside <clickhouse>, such as <remote_servers>
+}
+
+// ClickHouse is ClickHouse's own engine in a child process.
+type ClickHouse struct {
+	DSN     string // native protocol, as a user who may do everything
+	HTTPURL string // with the same credentials
+	Addr    string // host:port of the native protocol
+
+	engine *local.Engine
+}
+
+// NewClickHouse starts a server that lasts as long as the test.
+func NewClickHouse(t testing.TB, options ClickHouseOptions) *ClickHouse {
+	t.Helper()
+	server, err := StartClickHouse(t.Context(), options)
+	return closedWithTest(t, server, err)
+}
+
+// StartClickHouse starts a server, fetching the engine the first time.
+func StartClickHouse(ctx context.Context, options ClickHouseOptions) (*ClickHouse, error) {
+	return startClickHouse(ctx, local.EngineConfig{Users: options.Users, ExtraConfig: options.ExtraConfig})
+}
+
+func startClickHouse(ctx context.Context, config local.EngineConfig) (_ *ClickHouse, err error) {
+	if config.Dir, err = tempDir("clickhouse"); err != nil {
+		return nil, err
+	}
+	config.Progress = os.Stderr
+	engine, err := startEngineOnExactPorts(ctx, config)
+	if err != nil {
+		_ = os.RemoveAll(config.Dir)
+		return nil, err
+	}
+	return &ClickHouse{DSN: engine.DSN(), HTTPURL: engine.HTTPURL(), Addr: loopbackAddr(engine.Config().TCPPort), engine: engine}, nil
+}
+
+// startEngineOnExactPorts refuses the substitute that the engine picks for a taken port.
+func startEngineOnExactPorts(ctx context.Context, want local.EngineConfig) (*local.Engine, error) {
+	engine, err := local.StartEngine(ctx, want)
+	if err != nil {
+		return nil, err
+	}
+	got := engine.Config()
+	if (want.TCPPort != 0 && got.TCPPort != want.TCPPort) || (want.HTTPPort != 0 && got.HTTPPort != want.HTTPPort) {
+		engine.Close()
+		return nil, fmt.Errorf("start ClickHouse: another process took port %d or %d", want.TCPPort, want.HTTPPort)
+	}
+	return engine, nil
+}
+
+// DSNAs returns DSN with other credentials.
+func (c *ClickHouse) DSNAs(user, password string) string {
+	dsn := url.URL{Scheme: "clickhouse", User: url.UserPassword(user, password), Host: c.Addr}
+	return dsn.String()
+}
+
+// PID returns the current server process's id.
+func (c *ClickHouse) PID() int { return c.engine.Process().Pid }
+
+// Kill ends the server with SIGKILL and waits until it is gone.
+func (c *ClickHouse) Kill() {
+	_ = c.engine.Process().Kill() // fails only if it is gone already
+	<-c.engine.Exited()
+}
+
+// Freeze suspends the server: connections stay open and nothing answers.
+func (c *ClickHouse) Freeze() error { return c.engine.Process().Signal(syscall.SIGSTOP) }
+
+// Thaw resumes a frozen server.
+func (c *ClickHouse) Thaw() error { return c.engine.Process().Signal(syscall.SIGCONT) }
+
+// Restart kills the server if it runs, and starts it on the same ports and data.
+func (c *ClickHouse) Restart(ctx context.Context) error {
+	c.Kill()
+	engine, err := startEngineOnExactPorts(ctx, c.engine.Config())
+	if err != nil {
+		return err
+	}
+	c.engine = engine
+	return nil
+}
+
+// Close kills the server and deletes its data.
+func (c *ClickHouse) Close() {
+	c.Kill()
+	_ = os.RemoveAll(c.engine.Config().Dir)
+}
+
+// ClickHouseShards are servers that all know each other as one cluster.
+type ClickHouseShards []*ClickHouse
+
+// NewClickHouseShards starts a cluster that lasts as long as the test.
+func NewClickHouseShards(t testing.TB, cluster string, count int) ClickHouseShards {
+	t.Helper()
+	shards, err := StartClickHouseShards(t.Context(), cluster, count)
+	return closedWithTest(t, shards, err)
+}
+
+// StartClickHouseShards starts count servers, each a shard of the named cluster
+// in remote_servers. Distributed tables work on them; ON CLUSTER does not.
+func StartClickHouseShards(ctx context.Context, cluster string, count int) (ClickHouseShards, error) {
+	ports, err := local.FreePorts(make([]int, 2*count)...)
+	if err != nil {
+		return nil, err
+	}
+	tcpPorts, httpPorts := ports[:count], ports[count:]
+	password := rand.Text()
+	var members strings.Builder
+	for _, port := range tcpPorts {
+		fmt.Fprintf(&members, "<shard><replica><host>%s</host><port>%d</port><user>%s</user><password>%s</password></replica></shard>",
+			loopback, port, local.EngineUserName, password)
+	}
+	remoteServers := fmt.Sprintf("<remote_servers><%[1]s>%[2]s</%[1]s></remote_servers>", cluster, &members)
+
+	var shards ClickHouseShards
+	for i := range count {
+		shard, err := startClickHouse(ctx, local.EngineConfig{
+			TCPPort: tcpPorts[i], HTTPPort: httpPorts[i], Password: password, ExtraConfig: remoteServers,
+		})
+		if err != nil {
+			shards.Close()
+			return nil, err
+		}
+		shards = append(shards, shard)
+	}
+	return shards, nil
+}
+
+// Close closes every shard.
+func (s ClickHouseShards) Close() {
+	for _, shard := range s {
+		shard.Close()
+	}
+}
