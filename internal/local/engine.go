@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -41,11 +42,11 @@ type EngineUser struct {
 // Engine is ClickHouse's own engine serving on loopback from a child process,
 // which ends when this process does.
 type Engine struct {
-	config  EngineConfig
-	process *os.Process
-	stdin   io.Closer // closing it stops the child
-	exited  chan struct{}
-	exitErr error
+	config   EngineConfig
+	process  *os.Process
+	lifeline io.Closer // closing it stops the child
+	exited   chan struct{}
+	exitErr  error
 }
 
 // StartEngine starts the engine and returns once it accepts connections. ctx
@@ -108,7 +109,7 @@ func awaitPreviousEngine(ctx context.Context, config EngineConfig) (*os.File, er
 }
 
 func launchEngine(ctx context.Context, library string, config EngineConfig, lock *os.File) (*Engine, error) {
-	if err := writeEngineFiles(config); err != nil {
+	if err := prepareEngineDir(config); err != nil {
 		return nil, err
 	}
 	ready, childReady, err := os.Pipe()
@@ -146,38 +147,43 @@ func spawnEngine(library string, config EngineConfig, ready, lock *os.File) (*En
 		return nil, err
 	}
 	defer log.Close()
+	childLifeline, lifeline, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childLifeline.Close()
 
 	cmd := exec.Command(executable, "clickhouse-engine") // the argument only labels it in ps
 	cmd.Dir = config.Dir
 	cmd.Env = append(os.Environ(), engineChildEnv+"="+library)
-	cmd.Stdout, cmd.Stderr = log, log
-	cmd.ExtraFiles = []*os.File{ready, lock}
+	cmd.Stderr = log
+	cmd.ExtraFiles = []*os.File{ready, childLifeline, lock}
 	// Ctrl-C must reach only the parent, which drains into the engine first.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
 	if err := cmd.Start(); err != nil {
+		_ = lifeline.Close()
 		return nil, err
 	}
 
-	engine := &Engine{config: config, process: cmd.Process, stdin: stdin, exited: make(chan struct{})}
+	engine := &Engine{config: config, process: cmd.Process, lifeline: lifeline, exited: make(chan struct{})}
 	go func() {
 		defer close(engine.exited)
 		_ = cmd.Wait()
+		_ = lifeline.Close()
 		engine.exitErr = fmt.Errorf("the engine's process ended (%s); its log is %s%s", cmd.ProcessState, logPath, logTail(logPath))
 	}()
 	return engine, nil
 }
 
-// logTail returns the last lines of a log, each after a newline.
+var stackTraceLine = regexp.MustCompile(`^(\d+\. |\(version )`)
+
+// logTail returns a log's last lines but for stack traces, each after a newline.
 func logTail(path string) string {
 	const maxLines, maxLineBytes = 3, 600
 	content, _ := os.ReadFile(path)
 	var lines []string
 	for line := range strings.Lines(string(content)) {
-		if line = strings.TrimSpace(line); line != "" {
+		if line = strings.TrimSpace(line); line != "" && !stackTraceLine.MatchString(line) {
 			lines = append(lines, "\n"+line[:min(len(line), maxLineBytes)])
 		}
 	}
@@ -206,7 +212,7 @@ func (e *Engine) Exited() <-chan struct{} { return e.exited }
 
 // Close stops the engine, by force if it hangs, and waits until it is gone.
 func (e *Engine) Close() {
-	_ = e.stdin.Close()
+	_ = e.lifeline.Close()
 	select {
 	case <-e.exited:
 	case <-time.After(engineStopGrace):

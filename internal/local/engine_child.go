@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,15 +12,18 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/creack/pty"
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 )
 
 const (
 	// engineChildEnv marks the child process and holds the library's path.
 	engineChildEnv = "_KLAXON_ENGINE_CHILD"
 
-	// readyFD is the child's end of a pipe that gets a byte once it listens.
-	readyFD = 3
+	// The child's ends of two pipes.
+	readyFD    = 3 // it writes a byte once it listens
+	lifelineFD = 4 // it stops once the parent's end closes
 
 	// engineStopGrace outlasts the five seconds the engine gives open connections.
 	engineStopGrace = 10 * time.Second
@@ -42,10 +46,9 @@ func RunEngineIfChild() {
 
 // serveEngine runs clickhouse-local in the current folder until told to stop.
 //
-// clickhouse-local listens only until it runs out of scripts. Its last script
-// is therefore a FIFO: that it opens it proves the listeners are up, and it
-// stops cleanly once the writer closes. Unlike an endless query, that takes no
-// CPU, stays out of system.processes and is safe from KILL QUERY.
+// clickhouse-local listens only until it runs out of input, so its last script
+// is a FIFO that stays open. Unlike an endless query, that takes no CPU, stays
+// out of system.processes and is safe from KILL QUERY.
 func serveEngine(library string) error {
 	stop := stopRequests()
 	go func() {
@@ -53,6 +56,10 @@ func serveEngine(library string) error {
 		time.Sleep(engineStopGrace)
 		os.Exit(1)
 	}()
+	terminal, err := attachTerminal()
+	if err != nil {
+		return fmt.Errorf("give the engine a pseudo-terminal: %w", err)
+	}
 
 	// Not in the data folder, whose file system may have no FIFOs.
 	fifoDir, err := os.MkdirTemp("", "klaxon-engine-")
@@ -65,40 +72,43 @@ func serveEngine(library string) error {
 		return fmt.Errorf("create %s: %w", fifo, err)
 	}
 	go func() {
-		keepalive, err := os.OpenFile(fifo, os.O_WRONLY, 0)
+		// This blocks until the engine has run its first script.
+		keepalive, _ := os.OpenFile(fifo, os.O_WRONLY, 0)
 		_ = os.RemoveAll(fifoDir)
-		if err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
+		if listening := os.Remove(engineListeningFile) == nil; listening {
+			_, _ = os.NewFile(readyFD, "ready").Write([]byte{1})
+			<-stop
 		}
-		_, _ = os.NewFile(readyFD, "ready").Write([]byte{1})
-		<-stop
+		_ = terminal.Close()
 		_ = keepalive.Close()
 	}()
 
-	return runClickHouseLocal(library, "--config-file="+engineConfigFile, "--queries-file", engineListenFile, fifo)
+	return runClickHouseLocal(library, "--config-file="+engineConfigFile, "--queries-file", engineListenFile, fifo,
+		"--interactive", "--history_file="+os.DevNull, "--disable_suggestion", "--progress=off", "--progress-table=off")
 }
 
-// stopRequests returns a channel that closes on SIGTERM or at the end of stdin,
-// which the kernel delivers however the parent dies.
-func stopRequests() <-chan struct{} {
-	stdinClosed := make(chan struct{})
-	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
-		close(stdinClosed)
-	}()
-	terminated := make(chan os.Signal, 1)
-	signal.Notify(terminated, syscall.SIGTERM)
+// attachTerminal makes stdin a terminal and returns its other end.
+//
+// Unless it is interactive, clickhouse-local aborts on any error in a
+// connection, such as a wrong password (ClickHouse/ClickHouse#115666).
+func attachTerminal() (io.Closer, error) {
+	terminal, device, err := pty.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer device.Close()
+	return terminal, unix.Dup2(int(device.Fd()), syscall.Stdin)
+}
 
-	stop := make(chan struct{})
+// stopRequests returns a channel that closes on SIGTERM or at the end of the
+// lifeline, which the kernel delivers however the parent dies.
+func stopRequests() <-chan struct{} {
+	stop, requestStop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	go func() {
-		select {
-		case <-stdinClosed:
-		case <-terminated:
-		}
-		close(stop)
+		defer requestStop()
+		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
 	}()
-	return stop
+	return stop.Done()
 }
 
 func runClickHouseLocal(library string, args ...string) error {

@@ -15,12 +15,13 @@ import (
 
 // Files in the engine's folder.
 const (
-	engineConfigFile   = "config.xml"
-	engineUsersFile    = "users.xml"
-	engineListenFile   = "listen.sql"
-	enginePasswordFile = "password"
-	engineLogFile      = "engine.log"
-	engineLockFile     = "lock"
+	engineConfigFile    = "config.xml"
+	engineUsersFile     = "users.xml"
+	engineListenFile    = "listen.sql"
+	engineListeningFile = "listening" // written by engineListenFile unless it fails
+	enginePasswordFile  = "password"
+	engineLogFile       = "engine.log"
+	engineLockFile      = "lock"
 )
 
 // EngineUserName is the account that may do everything.
@@ -29,7 +30,7 @@ const EngineUserName = "klaxon"
 var engineFiles = template.Must(template.New("").Funcs(template.FuncMap{
 	"sha256": func(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) },
 }).Parse(`
-{{define "listen.sql"}}SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP;
+{{define "listen.sql"}}SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP; SELECT 1 INTO OUTFILE 'listening' TRUNCATE;
 {{end}}
 
 {{define "config.xml"}}<!-- Rewritten at every start. Put your own settings in config.d/. -->
@@ -44,9 +45,6 @@ var engineFiles = template.Must(template.New("").Funcs(template.FuncMap{
   <background_pool_size>16</background_pool_size>
   <background_common_pool_size>8</background_common_pool_size>
   <background_schedule_pool_size>64</background_schedule_pool_size>
-  <background_buffer_flush_schedule_pool_size>16</background_buffer_flush_schedule_pool_size>
-  <background_distributed_schedule_pool_size>16</background_distributed_schedule_pool_size>
-  <background_message_broker_schedule_pool_size>16</background_message_broker_schedule_pool_size>
   {{.ExtraConfig}}
 </clickhouse>
 {{end}}
@@ -76,7 +74,14 @@ var engineFiles = template.Must(template.New("").Funcs(template.FuncMap{
 </clickhouse>
 {{end}}`))
 
-func writeEngineFiles(config EngineConfig) error {
+func prepareEngineDir(config EngineConfig) error {
+	// Without it the engine doesn't start the task that DROP ... SYNC waits for.
+	if err := os.MkdirAll(filepath.Join(config.Dir, "data", "metadata"), 0o700); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(filepath.Join(config.Dir, engineListeningFile)); err != nil {
+		return err
+	}
 	owner := EngineUser{Name: EngineUserName, Password: config.Password, Grants: []string{"ALL ON *.* WITH GRANT OPTION"}}
 	config.Users = append([]EngineUser{owner}, config.Users...)
 	for _, name := range []string{engineConfigFile, engineUsersFile, engineListenFile} {
