@@ -1,0 +1,214 @@
+package records
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"klaxon/ingest/internal/batches"
+	"klaxon/schemas"
+)
+
+const (
+	// turnBudget is how much text one call may inflate before it returns, so
+	// that a partition which compresses very well cannot starve the others.
+	turnBudget = 32 << 20
+	// maxHeaders is how many of a message's headers are kept.
+	maxHeaders = 1024
+)
+
+var (
+	errChecksum  = errors.New("its checksum is wrong")
+	errMalformed = errors.New("its records are malformed")
+	errLength    = errors.New("its length is impossible")
+)
+
+// Aborted marks the start of a transaction that was rolled back.
+type Aborted = kmsg.FetchResponseTopicPartitionAbortedTransaction
+
+// Output hands out the batches that a Decoder fills.
+type Output interface {
+	// Cut passes on the current batch, if any, which ends before offset. It
+	// returns an empty one whose first message will take size bytes.
+	Cut(offset int64, size int) (*schemas.Batch, error)
+}
+
+// Decoder turns fetched record batches into messages. The zero value is ready.
+type Decoder struct {
+	inflater inflater
+	aborting map[int64]bool // by producer id
+
+	output Output
+	batch  *schemas.Batch
+	next   int64
+	// A file's lines mostly share a hint, so it is parsed once per run.
+	hintText string
+	hint     schemas.Hint
+}
+
+// Decode adds the messages in data from offset from on to output's batches,
+// and returns the offset to fetch next. The last batch is left for the caller
+// to pass on. Bad data is never an error: only output can fail.
+func (d *Decoder) Decode(data []byte, from int64, aborted []Aborted, output Output) (int64, error) {
+	defer d.inflater.shrink()
+	if d.aborting == nil {
+		d.aborting = map[int64]bool{}
+	}
+	clear(d.aborting)
+	slices.SortFunc(aborted, func(a, b Aborted) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
+	d.output, d.batch, d.next = output, nil, from
+
+	for inflated := 0; len(data) > atMagic && inflated < turnBudget; {
+		size := atLeaderEpoch + frame(data).int32At(atLength)
+		if size > int64(len(data)) {
+			break // the broker cut the response short; the next fetch starts here
+		}
+		base := frame(data).baseOffset()
+		if size <= atMagic || (data[atMagic] == formatVersion && size < headerSize) || base < 0 || base > math.MaxInt64/2 {
+			err := d.reject(d.next, d.next, 0, errLength)
+			return d.next, err
+		}
+		f := frame(data[:size])
+		data = data[size:]
+
+		var err error
+		switch {
+		case f[atMagic] != formatVersion:
+			err = d.reject(base, base, 0, fmt.Errorf("it has format v%d, from before Kafka 0.11", f[atMagic]))
+		case f.checksum() != binary.BigEndian.Uint32(f[atCRC:]):
+			err = d.rejectDamaged(f)
+		default:
+			for ; len(aborted) > 0 && aborted[0].FirstOffset <= f.lastOffset(); aborted = aborted[1:] {
+				d.aborting[aborted[0].ProducerID] = true
+			}
+			var n int
+			n, err = d.decodeFrame(f)
+			inflated += n
+		}
+		if err != nil {
+			return d.next, err
+		}
+	}
+	return d.next, nil
+}
+
+// decodeFrame returns how many bytes it inflated.
+func (d *Decoder) decodeFrame(f frame) (inflated int, err error) {
+	attributes, producer := f.attributes(), f.int64At(atProducerID)
+	switch {
+	case attributes&control != 0:
+		delete(d.aborting, producer)
+	case attributes&transactional != 0 && d.aborting[producer]:
+	case f.lastOffset() < d.next && f.lastOffset() >= f.baseOffset():
+	case f.int32At(atCount) == 0: // emptied by compaction
+	default:
+		body, err := d.inflater.inflate(attributes&codecMask, f[headerSize:])
+		if err == nil && !wellFormed(body, f.int32At(atCount), f.int32At(atLastOffsetDelta)) {
+			err = errMalformed
+		}
+		if err != nil {
+			return len(d.inflater.buffer), d.reject(f.baseOffset(), max(f.baseOffset(), f.lastOffset()), f.int64At(atMaxTime), err)
+		}
+		if err := d.addRecords(f, body); err != nil {
+			return 0, err
+		}
+		inflated = len(body)
+	}
+	d.next = max(d.next, f.baseOffset()+1, f.lastOffset()+1)
+	return inflated, nil
+}
+
+func (d *Decoder) addRecords(f frame, body []byte) error {
+	base, firstTime := f.baseOffset(), f.int64At(atFirstTime)
+	brokerTime := f.attributes()&logAppendTime != 0
+	var r record
+	for all := (cursor{data: body}); all.at < len(body); {
+		whole := all.field()
+		fields := cursor{data: body[whole.from:whole.to]}
+		fields.record(&r)
+		offset, at := base+r.offsetDelta, firstTime+r.timeDelta
+		if offset < d.next {
+			continue
+		}
+		if brokerTime {
+			at = f.int64At(atMaxTime)
+		}
+		message, text, err := d.add(offset, at, fields.data)
+		if err != nil {
+			return err
+		}
+		message.Key, message.Value = r.key.of(text), r.value.of(text)
+		if r.headers > 0 {
+			d.addHeaders(message, &fields, r.headers, text)
+		}
+	}
+	return nil
+}
+
+// add appends a message, and copies the bytes that will back its strings.
+func (d *Decoder) add(offset, at int64, text []byte) (*schemas.Message, string, error) {
+	if d.batch == nil || batches.Full(d.batch, len(text)) {
+		var err error
+		if d.batch, err = d.output.Cut(offset, len(text)); err != nil {
+			return nil, "", err
+		}
+		d.hintText, d.hint = "", schemas.Hint{}
+	}
+	b := d.batch
+	b.Messages = append(b.Messages, schemas.Message{})
+	message := &b.Messages[len(b.Messages)-1]
+	message.Offset, message.Time = offset, max(at, 0)
+	return message, batches.Keep(b, text), nil
+}
+
+func (d *Decoder) addHeaders(message *schemas.Message, fields *cursor, count int64, text string) {
+	b := d.batch
+	first := len(b.Headers)
+	for range count {
+		key, value := fields.field().of(text), fields.field().of(text)
+		if key == schemas.HeaderHint {
+			if value != d.hintText {
+				d.hintText, d.hint = value, schemas.ParseHint(value)
+			}
+			message.Hint = d.hint
+		} else if len(b.Headers)-first < maxHeaders {
+			b.Headers = append(b.Headers, schemas.Header{Key: key, Value: value})
+		}
+	}
+	if end := len(b.Headers); end > first {
+		message.Headers = b.Headers[first:end:end]
+	}
+}
+
+// rejectDamaged trusts the header's offset range only if its record count
+// agrees. Otherwise it steps one offset at a time rather than skip good data.
+func (d *Decoder) rejectDamaged(f frame) error {
+	if count := f.int32At(atCount); count > 0 && count == f.int32At(atLastOffsetDelta)+1 {
+		return d.reject(f.baseOffset(), f.lastOffset(), 0, errChecksum)
+	}
+	if f.baseOffset() < d.next {
+		d.next++
+		return nil
+	}
+	return d.reject(f.baseOffset(), f.baseOffset(), 0, errChecksum)
+}
+
+// reject stands one message in for the offsets first to last.
+func (d *Decoder) reject(first, last, at int64, reason error) error {
+	if last < d.next {
+		return nil
+	}
+	placeholder := fmt.Appendf(nil, "unreadable Kafka record batch at offsets %d to %d", first, last)
+	message, text, err := d.add(max(first, d.next), at, placeholder)
+	if err != nil {
+		return err
+	}
+	message.Value, message.Hint.Rejected = text, "Kafka record batch skipped: "+reason.Error()
+	d.next = last + 1
+	return nil
+}
