@@ -16,10 +16,6 @@ import (
 	"time"
 )
 
-// portAttempts bounds the retries when another process takes a port between
-// our choosing it and the server's binding it.
-const portAttempts = 3
-
 // EngineConfig describes one ClickHouse engine.
 type EngineConfig struct {
 	Dir string // its configuration, log and data
@@ -91,7 +87,7 @@ func startEngine(ctx context.Context, library string, config EngineConfig) (_ *E
 		}
 		config.TCPPort, config.HTTPPort = ports[0], ports[1]
 		engine, err := launchEngine(ctx, library, config, lock)
-		if err == nil || attempt == portAttempts || !strings.Contains(err.Error(), "Address already in use") {
+		if !shouldRetryPort(err, attempt) {
 			return engine, err
 		}
 	}
@@ -160,6 +156,7 @@ func spawnEngine(library string, config EngineConfig, ready, lock *os.File) (*En
 	cmd.ExtraFiles = []*os.File{ready, childLifeline, lock}
 	// Ctrl-C must reach only the parent, which drains into the engine first.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	wakeOnParentDeath(cmd.SysProcAttr)
 	if err := cmd.Start(); err != nil {
 		_ = lifeline.Close()
 		return nil, err

@@ -41,6 +41,20 @@ func StartNATS(ctx context.Context, options *server.Options) (*server.Server, er
 	return nil, fmt.Errorf("start NATS in %s: %w", options.StoreDir, err)
 }
 
+// startNATSPreferring starts a server on the port, or on any other if that is taken.
+func startNATSPreferring(ctx context.Context, dir string, preferredPort int) (*server.Server, error) {
+	for attempt := 1; ; attempt++ {
+		ports, err := FreePorts(preferredPort)
+		if err != nil {
+			return nil, err
+		}
+		nats, err := StartNATS(ctx, NATSOptions(dir, ports[0]))
+		if !shouldRetryPort(err, attempt) {
+			return nats, err
+		}
+	}
+}
+
 // StopNATS returns once the server has flushed its store and closed its port.
 func StopNATS(nats *server.Server) {
 	nats.Shutdown()

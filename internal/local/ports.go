@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 )
 
 const loopback = "127.0.0.1"
@@ -40,4 +41,11 @@ func FreePorts(preferred ...int) ([]int, error) {
 		ports[i] = listener.Addr().(*net.TCPAddr).Port
 	}
 	return ports, nil
+}
+
+// shouldRetryPort reports whether another process took a port between FreePorts
+// and the server's binding it. The servers report that only as text.
+func shouldRetryPort(err error, attempt int) bool {
+	const maxAttempts = 3
+	return err != nil && attempt < maxAttempts && strings.Contains(strings.ToLower(err.Error()), "address already in use")
 }
