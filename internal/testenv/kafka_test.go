@@ -103,3 +103,12 @@ func TestKafkaWithoutJavaIsUnavailable(t *testing.T) {
 		t.Errorf("error = %v, want ErrUnavailable", err)
 	}
 }
+
+func TestKafkaCreatesNoTopicByItself(t *testing.T) {
+	broker := NewKafka(t, KafkaOptions{})
+	conn, err := kafka.DialContext(t.Context(), "tcp", broker.Addr)
+	Check(t, err)
+	defer conn.Close()
+	_, _ = conn.ReadPartitions("unasked") // requests auto-creation
+	Check(t, broker.CreateTopic("unasked", 3, nil))
+}
