@@ -136,6 +136,9 @@ func (c *consumer) serve(ctx context.Context, generation *group.Generation, own 
 
 	err := own(owning, a)
 	a.returned.Store(true)
+	if err == nil && len(generation.Partitions) == 0 {
+		<-owning.Done() // rejoining now would only disturb the others
+	}
 	cause := context.Cause(owning)
 	c.log.Debug().Int("generation", generation.ID).AnErr("cause", cause).Msg("generation ended")
 	// Only a new generation fences what own may have left in flight.

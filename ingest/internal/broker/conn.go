@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/binary"
@@ -59,6 +60,7 @@ func (c *Cluster) Dial(ctx context.Context, address string) (*Conn, error) {
 // open lets kafka-go authenticate, and keeps the socket beneath its Conn.
 func (c *Conn) open(ctx context.Context, address string, config Config) error {
 	disarm := func() bool { return true }
+	var dialErr error // kept apart from kafka-go's wordy wrapping
 	dialer := kafka.Dialer{
 		ClientID:      clientID,
 		SASLMechanism: config.SASL,
@@ -68,7 +70,7 @@ func (c *Conn) open(ctx context.Context, address string, config Config) error {
 				dial = (&tls.Dialer{Config: config.TLS}).DialContext
 			}
 			socket, err := dial(ctx, network, address)
-			if err != nil {
+			if dialErr = err; err != nil {
 				return nil, err
 			}
 			c.socket, c.wire = socket, protocol.NewConn(socket, clientID)
@@ -81,7 +83,7 @@ func (c *Conn) open(ctx context.Context, address string, config Config) error {
 	if !disarm() {
 		return ctx.Err()
 	}
-	return err
+	return cmp.Or(dialErr, err)
 }
 
 func (c *Conn) negotiate(ctx context.Context) error {
@@ -96,6 +98,9 @@ func (c *Conn) negotiate(ctx context.Context) error {
 		c.newest[api.ApiKey] = api.MaxVersion
 		chosen[key] = key.SelectVersion(api.MinVersion, api.MaxVersion)
 	}
+	// kafka-go swaps the error code and the throttle time in later versions of
+	// these responses, so every refusal would read as success.
+	chosen[protocol.Heartbeat], chosen[protocol.LeaveGroup] = 0, 0
 	c.wire.SetVersions(chosen)
 	return Code(response.ErrorCode)
 }

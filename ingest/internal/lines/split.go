@@ -138,7 +138,7 @@ func (s *splitter) splitLine() bool {
 	if n == 0 && !ended {
 		return false
 	}
-	if runTogether(s.unread()[:n]) {
+	if n > MaxLine || runTogether(s.unread()[:n]) {
 		if s.splitDocuments(false) {
 			return true
 		}
