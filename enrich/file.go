@@ -1,0 +1,163 @@
+package enrich
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+
+	"klaxon/enrich/internal/klog"
+	"klaxon/enrich/internal/stamp"
+	"klaxon/enrich/internal/text"
+	"klaxon/schemas"
+)
+
+// A header is looked for this far into a line, past prefixes and envelope keys.
+const headerSearchBytes = 256
+
+// FileOptions say what is known of a file besides its lines.
+type FileOptions struct {
+	ModTime time.Time
+	// Year is that of the first line, or 0 to infer it.
+	Year int
+	// Timezone is nil to infer it.
+	Timezone *time.Location
+}
+
+// File works out what only the reader of a whole file can know, and notes it
+// on each line: the year and zone, the indentation of a paste, and whose
+// section of a combined log the line is in.
+//
+// Give the file's first lines to Preview, then all of them to Annotate.
+type File struct {
+	options FileOptions
+
+	// Found by Preview:
+	first, beforeDate stamp.Wall
+	date              stamp.Date
+	indent            string
+	sawRecord         bool
+
+	started bool
+	reading int64 // the latest line's clock, taken as UTC
+	hint    schemas.Hint
+	arena   text.Arena
+}
+
+// NewFile returns the state for reading one file.
+func NewFile(options FileOptions) *File { return &File{options: options} }
+
+var (
+	isoDate   = regexp.MustCompile(`^(?:\S+ ){0,2}?(\d{4}-\d\d-\d\dT[\d:.]{8,}(?:Z|[+-][\d:]{4,5})) |^Log file created at: (.*)|"(?:ts|time|@?timestamp)": ?"?(\d[^",}]+)`)
+	pasteLine = regexp.MustCompile(`^([ \t]+|[ \t]*(?:> ?)+[ \t]*|\* )(?:[IWEF]\d{4} \d\d:|\{"|\d{4}-\d\d-\d\dT|[A-Za-z]{3} [ \d]\d \d\d:|Log file created|Error: |panic: )`)
+	section   = regexp.MustCompile(`^(?:\* )?==> ([\w .-]+?)(?: \[\w+\])? <==\s*$`)
+)
+
+// Preview looks at lines from the file's start. It returns true once more of
+// them would add nothing.
+func (f *File) Preview(lines []schemas.Message) bool {
+	for i := 0; i < len(lines) && (f.date.At == 0 || !f.sawRecord); i++ {
+		f.arena.Reset()
+		line := f.arena.StripColours(lines[i].Value)
+		header, at := klog.Find(line, headerSearchBytes)
+		if !f.sawRecord {
+			if paste := pasteLine.FindStringSubmatch(line); paste != nil {
+				f.indent, f.sawRecord = strings.Clone(paste[1]), true
+			}
+			f.sawRecord = f.sawRecord || at >= 0 || strings.HasPrefix(line, `{"`)
+		}
+		if f.date.At != 0 {
+			continue
+		}
+		if at >= 0 {
+			f.first, f.beforeDate = cmp.Or(f.first, header.Wall), header.Wall
+			f.date = stamp.Trace(line)
+		}
+		if f.date.At == 0 && at != 0 {
+			f.date = dateIn(strings.TrimPrefix(line, f.indent))
+		}
+	}
+	return f.date.At != 0 && f.sawRecord
+}
+
+func dateIn(line string) stamp.Date {
+	groups := isoDate.FindStringSubmatch(text.Head(line, 4096))
+	if groups == nil {
+		return stamp.Date{}
+	}
+	found := cmp.Or(groups[1:]...)
+	if date, end := stamp.ISO(found); end > 0 {
+		return date
+	}
+	return stamp.Date{At: stamp.Any(found)}
+}
+
+// start dates the first line: by the user's year, the log's own first date, or
+// the file's modification time.
+func (f *File) start() {
+	f.started = true
+	f.hint.FixedYear, f.hint.FixedZone = f.options.Year != 0, f.options.Timezone != nil
+	if f.date.Zoned {
+		f.hint.Zone = f.date.Zone
+	}
+	latest := f.options.ModTime.UnixMicro()
+	if f.date.At != 0 {
+		latest = f.date.At + int64(f.hint.Zone)*stamp.Second
+	}
+	f.reading = latest
+	if f.first.Valid() {
+		f.reading = f.first.NotAfter(latest + stamp.FutureSlack)
+	}
+	if f.hint.FixedYear {
+		at := time.UnixMicro(f.reading).UTC()
+		f.reading = at.AddDate(f.options.Year-at.Year(), 0, 0).UnixMicro()
+	}
+	f.stamp()
+}
+
+func (f *File) stamp() {
+	if f.options.Timezone != nil {
+		f.hint.Zone = stamp.ZoneIn(f.options.Timezone, f.reading)
+	}
+	f.hint.Time = f.reading/stamp.Second - int64(f.hint.Zone)
+}
+
+// Annotate sets the lines' hints and takes off a paste's indentation.
+func (f *File) Annotate(lines []schemas.Message) {
+	if !f.started {
+		f.start()
+	}
+	for i := range lines {
+		m := &lines[i]
+		if f.indent != "" {
+			f.unindent(m)
+		}
+		if header, at := klog.Find(m.Value, headerSearchBytes); at >= 0 {
+			// Logs run forwards, but pastes and merged files also step back a little.
+			f.reading = header.Wall.NotAfter(f.reading + 270*stamp.Day)
+			f.stamp()
+		} else if strings.Contains(text.Head(m.Value, 6), "==> ") {
+			f.enterSection(m.Value)
+		}
+		rejected := m.Hint.Rejected
+		m.Hint = f.hint
+		m.Hint.Rejected = rejected
+	}
+}
+
+func (f *File) unindent(m *schemas.Message) {
+	if rest, ok := strings.CutPrefix(m.Value, f.indent); ok {
+		m.Value = rest
+	} else if m.Value == strings.TrimRight(f.indent, " \t") { // a quoted blank line
+		m.Value = ""
+	}
+}
+
+// enterSection reads the "==> etcd [id] <==" of `minikube logs`. The heading of
+// `tail` over several files names a path, which says nothing of the writer.
+func (f *File) enterSection(heading string) {
+	f.hint.Program = ""
+	if groups := section.FindStringSubmatch(heading); groups != nil && !strings.Contains(groups[1], ".") {
+		f.hint.Program = strings.Clone(groups[1])
+	}
+}

@@ -1,0 +1,111 @@
+// Package klog reads the text format of k8s.io/klog: the header, and the
+// key=value pairs of a structured line.
+package klog
+
+import (
+	"strings"
+
+	"klaxon/enrich/internal/stamp"
+	"klaxon/enrich/internal/text"
+	"klaxon/schemas"
+)
+
+// Header is "Lmmdd hh:mm:ss.uuuuuu pid file:line] ". It holds offsets rather
+// than strings, so it stays true for a copy of its line.
+type Header struct {
+	Severity           schemas.Severity
+	FileStart, FileEnd uint16
+	Length             uint16
+	Line, PID          uint32
+	Wall               stamp.Wall
+}
+
+const longestHeader = 300
+
+var severities = [256]schemas.Severity{
+	'I': schemas.SeverityInfo, 'W': schemas.SeverityWarning, 'E': schemas.SeverityError, 'F': schemas.SeverityFatal,
+}
+
+// Begins is a cheap test for a line that starts like a header.
+func Begins(s string) bool {
+	return len(s) > 20 && severities[s[0]] != 0 && s[5] == ' ' && s[8] == ':' && s[11] == ':' && text.IsDigit(s[1])
+}
+
+// Parse reads the header that s begins with.
+func Parse(s string) (h Header, ok bool) {
+	if !Begins(s) {
+		return Header{}, false
+	}
+	s = s[:min(len(s), longestHeader)]
+	wall, i := stamp.Klog(s, 1)
+	if i == 0 {
+		return Header{}, false
+	}
+	pid, pidEnd := text.Number(s, skipPadding(s, i))
+	file := skipPadding(s, pidEnd)
+	bracket := file + strings.IndexByte(s[file:], ']')
+	if file == pidEnd || bracket < file {
+		return Header{}, false
+	}
+	colon := file + strings.LastIndexByte(s[file:bracket], ':')
+	line, lineEnd := text.Number(s, colon+1)
+	if colon < file || lineEnd != bracket {
+		return Header{}, false
+	}
+	length := bracket + 1
+	if length < len(s) && s[length] == ' ' {
+		length++
+	}
+	return Header{
+		Severity: severities[s[0]], Wall: wall, PID: uint32(pid), Line: uint32(line),
+		FileStart: uint16(file), FileEnd: uint16(colon), Length: uint16(length),
+	}, true
+}
+
+// skipPadding also skips the no-break spaces that web pages put in pastes.
+func skipPadding(s string, i int) int {
+	for i < len(s) {
+		switch {
+		case s[i] == ' ' || s[i] == '\t':
+			i++
+		case strings.HasPrefix(s[i:], "\u00a0"):
+			i += 2
+		default:
+			return i
+		}
+	}
+	return i
+}
+
+// Find returns the first header that begins within s's first limit bytes, and
+// its place, which is -1 if there is none.
+func Find(s string, limit int) (Header, int) {
+	const toFirstColon = len("I0102 15")
+	for colon := toFirstColon; colon < min(len(s), limit+toFirstColon); colon++ {
+		next := strings.IndexByte(s[colon:min(len(s), limit+toFirstColon)], ':')
+		if next < 0 {
+			break
+		}
+		colon += next
+		if h, ok := Parse(s[colon-toFirstColon:]); ok {
+			return h, colon - toFirstColon
+		}
+	}
+	return Header{}, -1
+}
+
+// TraceID returns the id of a line or message that begins "Trace[id]", or "".
+func TraceID(s string) string {
+	const open = len("Trace[")
+	if !strings.HasPrefix(s, "Trace[") {
+		return ""
+	}
+	end := open
+	for end < len(s) && text.IsDigit(s[end]) {
+		end++
+	}
+	if !strings.HasPrefix(s[end:], "]:") {
+		return ""
+	}
+	return s[open:end]
+}

@@ -1,0 +1,99 @@
+package klog
+
+import (
+	"strings"
+
+	"klaxon/enrich/internal/text"
+	"klaxon/schemas"
+)
+
+const (
+	// MaxPairs bounds one record's attrs. Further pairs stay in its message.
+	MaxPairs   = 64
+	longestKey = 64
+)
+
+// AppendPairs reads `"message" key="value" key=<block>…`. It appends the pairs
+// to dst and returns the message unquoted. ok is false for any other text.
+func AppendPairs(dst schemas.Attrs, arena *text.Arena, body string) (_ schemas.Attrs, message string, ok bool) {
+	if body == "" || body[0] != '"' {
+		return dst, "", false
+	}
+	end := text.QuoteEnd(body, 0)
+	if end < 0 || !text.IsBlank(text.FirstLine(body[end:])) && keyEnd(body, end, true) < 0 {
+		return dst, "", false
+	}
+	return AppendBarePairs(dst, arena, body, end), arena.Unescape(body[1 : end-1]), true
+}
+
+// AppendBarePairs appends the pairs at s[i:], each of which follows a space.
+// Of two pairs with one key, the later counts.
+func AppendBarePairs(dst schemas.Attrs, arena *text.Arena, s string, i int) schemas.Attrs {
+	first := len(dst)
+pairs:
+	for equals := keyEnd(s, i, true); equals >= 0 && len(dst)-first < MaxPairs; equals = keyEnd(s, i, true) {
+		pair := schemas.Attr{Key: s[i+1 : equals]}
+		pair.Value, i = valueAt(arena, s, equals+1)
+		for seen := first; seen < len(dst); seen++ {
+			if dst[seen].Key == pair.Key {
+				dst[seen] = pair
+				continue pairs
+			}
+		}
+		dst = append(dst, pair)
+	}
+	return dst
+}
+
+// keyEnd returns the index of the '=' if s[i:] begins " key=", or -1.
+func keyEnd(s string, i int, spaces bool) int {
+	if i >= len(s) || s[i] != ' ' {
+		return -1
+	}
+	for end := i + 1; end < min(len(s), i+longestKey); end++ {
+		switch c := s[end]; {
+		case c == '=' && end > i+1:
+			return end
+		case c == '"' || c == '=' || c < ' ' || c == ' ' && !spaces:
+			return -1
+		}
+	}
+	return -1
+}
+
+func valueAt(arena *text.Arena, s string, i int) (value string, end int) {
+	switch {
+	case i == len(s):
+		return "", i
+	case s[i] == '"':
+		if end = text.QuoteEnd(s, i); end > 0 {
+			return arena.Unescape(s[i+1 : end-1]), end
+		}
+	case strings.HasPrefix(s[i:], "<\n"):
+		return blockAt(arena, s, i+2)
+	case s[i] == '{' || s[i] == '[':
+		if end, _ = text.BracketEnd(s, i); end == len(s) || end > 0 && s[end] == ' ' {
+			return s[i:end], end
+		}
+	}
+	// An unquoted value may hold spaces, so it runs to the next key.
+	for end = i; end < len(s) && s[end] != '\n' && keyEnd(s, end, false) < 0; {
+		end++
+	}
+	return s[i:end], end
+}
+
+// blockAt reads the tab-indented lines of a multi-line value, up to " >".
+func blockAt(arena *text.Arena, s string, i int) (value string, end int) {
+	mark := arena.Mark()
+	for i < len(s) && !strings.HasPrefix(s[i:], " >") && s[i] != '>' {
+		line := text.FirstLine(s[i:])
+		i = min(len(s), i+len(line)+1)
+		arena.Add(strings.TrimPrefix(line, "\t"))
+		arena.AddByte('\n')
+	}
+	if closer := strings.IndexByte(s[i:], '>'); closer >= 0 {
+		i += closer + 1
+	}
+	return strings.TrimSuffix(arena.Since(mark), "\n"), i
+}

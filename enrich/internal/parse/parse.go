@@ -1,0 +1,214 @@
+// Package parse turns an assembled record into an event: it masks secrets,
+// reads the record's fields, classifies it and finds its pattern.
+package parse
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"klaxon/enrich/internal/assemble"
+	"klaxon/enrich/internal/klog"
+	"klaxon/enrich/internal/pattern"
+	"klaxon/enrich/internal/redact"
+	"klaxon/enrich/internal/text"
+	"klaxon/enrich/rules"
+	"klaxon/schemas"
+)
+
+// Rules see this much of a message. Reasons come early; the rest is dumps.
+const maxClassified = 8 << 10
+
+// Parser is one goroutine's scratch space.
+type Parser struct {
+	arena    *text.Arena
+	redactor redact.Redactor
+	matcher  rules.Matcher
+	attrs    schemas.Attrs // backs every event's Attrs
+	first    int           // where the current event's begin
+	steps    []step
+}
+
+// New returns a Parser whose events point into their records and into arena.
+func New(arena *text.Arena, secrets []*regexp.Regexp) *Parser {
+	return &Parser{arena: arena, redactor: redact.Redactor{Patterns: secrets}}
+}
+
+// Reset invalidates the events parsed so far.
+func (p *Parser) Reset() { p.attrs = p.attrs[:0] }
+
+func (p *Parser) set(key, value string) {
+	if value != "" {
+		p.attrs = append(p.attrs, schemas.Attr{Key: key, Value: value})
+	}
+}
+
+func (p *Parser) get(key string) string { return p.attrs[p.first:].Get(key) }
+
+func (p *Parser) clean(s string) string {
+	return p.redactor.Redact(p.arena, p.arena.ValidUTF8(s))
+}
+
+// reading is what a record's fields say, for classifying it.
+type reading struct {
+	kind rules.Record
+	// wording is what rules and patterns look at: the message, less quoting
+	// and wrappers.
+	wording string
+	// pattern is set where the record's form fixes it.
+	pattern string
+}
+
+// Parse fills ev from r and returns the rule that matched, or nil.
+func (p *Parser) Parse(ev *schemas.Event, r *assemble.Record, catalog *rules.Catalog) *rules.Rule {
+	source := r.Source
+	*ev = schemas.Event{
+		Time: time.UnixMicro(r.Time).UTC(), Severity: schemas.SeverityInfo, Lines: r.Lines,
+		Cluster: source.Cluster, Node: source.Node, Program: source.Program, Labels: source.Labels,
+		Span: schemas.Span{First: r.At, Last: r.Last, Stream: source.ID, KafkaTime: r.Clues.Kafka / 1000},
+	}
+	p.first = len(p.attrs)
+	read := p.read(ev, r)
+	ev.Attrs = p.attrs[p.first:len(p.attrs):len(p.attrs)]
+	if source.Program != "" {
+		read.kind, ev.Subject, ev.Cause = rules.RecordForeign, "", ""
+	}
+
+	rule := p.matcher.Classify(catalog, ev, read.kind, text.Head(read.wording, maxClassified))
+	if ev.Pattern = read.pattern; ev.Pattern == "" {
+		ev.Pattern = pattern.Of(p.arena, read.wording, ev.Subject)
+	}
+	ev.PatternID = pattern.ID(p.arena, ev.Pattern)
+	return rule
+}
+
+func (p *Parser) read(ev *schemas.Event, r *assemble.Record) reading {
+	switch r.Shape {
+	case assemble.Klog:
+		h := &r.Header
+		ev.Format, ev.Severity, ev.Line, ev.PID = schemas.FormatKlog, h.Severity, h.Line, h.PID
+		ev.File, ev.Message = p.arena.ValidUTF8(r.Text[h.FileStart:h.FileEnd]), p.clean(r.Body())
+		return p.message(ev)
+	case assemble.JSON:
+		return p.json(ev, p.arena.ValidUTF8(r.Text))
+	case assemble.Rejected:
+		ev.Format, ev.Severity = schemas.FormatRejected, schemas.SeverityWarning
+		ev.Message = p.clean(withoutBodies(r.Text))
+		p.set("reason", p.arena.ValidUTF8(r.Reason))
+		return reading{kind: rules.RecordRejected, pattern: pattern.Of(p.arena, p.get("reason"), "")}
+	default:
+		return p.headerless(ev, r)
+	}
+}
+
+func (p *Parser) headerless(ev *schemas.Event, r *assemble.Record) reading {
+	ev.Format, ev.Message = schemas.FormatText, p.clean(withoutBodies(r.Text))
+	read := reading{kind: rules.RecordText, wording: withoutStack(ev.Message)}
+	switch {
+	case r.Fragment:
+		ev.Format, read.kind, read.pattern = schemas.FormatFragment, rules.RecordFragment, "(fragment)"
+		if id := klog.TraceID(ev.Message); id != "" {
+			p.set("trace_id", id)
+			p.traceSteps(ev, ev.Message, "", 0)
+			read.pattern = "Trace[<*>]: (fragment)"
+		}
+	case r.Shape == assemble.Crash:
+		ev.Format, ev.Severity, read.kind = schemas.FormatPanic, schemas.SeverityFatal, rules.RecordCrash
+	case r.Shape == assemble.Failure:
+		ev.Severity, read.kind, read.wording = schemas.SeverityFatal, rules.RecordFailure, text.FirstLine(ev.Message)
+	}
+	return read
+}
+
+// message reads the text that follows a header, in any logging format.
+func (p *Parser) message(ev *schemas.Event) reading {
+	body := ev.Message
+	if body == "" {
+		return reading{kind: rules.RecordLog}
+	}
+	switch body[0] {
+	case '"':
+		return p.structured(ev)
+	case 'T':
+		if klog.TraceID(body) != "" {
+			return p.trace(ev)
+		}
+	case 'F':
+		if flag, ok := strings.CutPrefix(body, "FLAG: --"); ok {
+			name, value, _ := strings.Cut(text.FirstLine(flag), "=")
+			if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
+				value = p.arena.Unescape(value[1 : len(value)-1])
+			}
+			p.set("flag", name)
+			p.attrs = append(p.attrs, schemas.Attr{Key: "value", Value: value})
+			return reading{kind: rules.RecordLog, wording: body, pattern: "FLAG: --<*>=<*>"}
+		}
+	case 'V':
+		if version, ok := strings.CutPrefix(body, "Version: "); ok {
+			p.set("version", strings.TrimSpace(text.FirstLine(version)))
+		}
+	case 'L':
+		p.admissionPlugins(body)
+	}
+	if p.oldRequest(body) {
+		return reading{kind: rules.RecordRequest, wording: body, pattern: "<*> <*>: (<*>) <*> [<*>]"}
+	}
+	return reading{kind: rules.RecordLog, wording: withoutStack(body)}
+}
+
+func (p *Parser) structured(ev *schemas.Event) reading {
+	var message string
+	var ok bool
+	p.attrs, message, ok = klog.AppendPairs(p.attrs, p.arena, ev.Message)
+	switch {
+	case !ok:
+		return reading{kind: rules.RecordLog, wording: withoutStack(ev.Message)}
+	case message == "HTTP" && p.get("URI") != "":
+		return reading{kind: rules.RecordRequest, wording: ev.Message, pattern: `"HTTP" verb=<*> URI=<*> latency=<*> resp=<*>`}
+	case message == "Unhandled Error" && p.get("err") != "":
+		// The same words as before 1.31 wrapped them.
+		return reading{kind: rules.RecordLog, wording: withoutStack(p.get("err"))}
+	}
+	// "message: error key=value …", which is how most such lines read before
+	// they were structured.
+	mark := p.arena.Mark()
+	p.arena.Add(strings.TrimSuffix(message, "\n"))
+	for _, pair := range p.attrs[p.first:] {
+		if isError(pair.Key) {
+			p.arena.Add(": ")
+			p.arena.Add(pair.Value)
+		}
+	}
+	constant := p.arena.Since(mark)
+	for _, pair := range p.attrs[p.first:] {
+		if !isError(pair.Key) {
+			p.arena.AddByte(' ')
+			p.arena.Add(pair.Key)
+			p.arena.AddByte('=')
+			p.arena.Add(text.Head(pair.Value, maxClassified/8))
+		}
+	}
+	wording := p.arena.Since(mark)
+	return reading{kind: rules.RecordLog, wording: withoutStack(wording), pattern: pattern.Of(p.arena, constant, "")}
+}
+
+func isError(key string) bool { return key == "err" || key == "error" || key == "panic" }
+
+// admissionPlugins reads "Loaded 12 mutating admission controller(s) … order: A,B."
+func (p *Parser) admissionPlugins(body string) {
+	count, list, ok := strings.Cut(body, " admission controller(s) successfully in the following order: ")
+	if ok {
+		p.set("phase", text.After(count, ' '))
+		p.set("plugins", strings.TrimRight(text.FirstLine(list), ". "))
+	}
+}
+
+// withoutStack cuts off goroutine traces, whose function names would mislead rules.
+func withoutStack(s string) string {
+	if line := strings.IndexByte(s, '\n'); line >= 0 {
+		if stack := strings.Index(s[line:], "\ngoroutine "); stack >= 0 {
+			return s[:line+stack]
+		}
+	}
+	return s
+}

@@ -1,0 +1,240 @@
+package parse
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"klaxon/enrich/internal/klog"
+	"klaxon/enrich/internal/pattern"
+	"klaxon/enrich/internal/text"
+	"klaxon/enrich/rules"
+	"klaxon/schemas"
+)
+
+// Where a slow request spent its time: the `cause` of a trace.
+const (
+	blameEtcd     = "etcd"
+	blameWebhook  = "webhook"
+	blameResponse = "response"
+	blameUnknown  = "unknown"
+)
+
+// step is a step of a trace, or a trace nested in it.
+type step struct {
+	name, fields string
+	depth        int
+	micros       int64
+	nested       bool
+}
+
+// trace reads a slow operation's report:
+//
+//	Trace[1]: "Create" url:/api/v1/pods,client:10.0.0.1 (09-May-2026 12:52:08.604) (total time: 510ms):
+//	Trace[1]: ["Create etcd3" key:/pods/a/b 509ms (12:52:08.604)
+//	Trace[1]:  ---"Txn call succeeded" 509ms (12:52:09.113)]
+//	Trace[1]: [510.1ms] [510.1ms] END
+func (p *Parser) trace(ev *schemas.Event) reading {
+	head, steps, _ := strings.Cut(ev.Message, "\n")
+	id := klog.TraceID(head)
+	p.set("trace_id", id)
+	description, total, complete := strings.Cut(afterTraceID(head, id), ") (total time: ")
+	if !complete {
+		return reading{kind: rules.RecordLog, wording: ev.Message}
+	}
+	name, fields := p.quotedName(description[:max(0, strings.LastIndex(description, " ("))])
+	micros := parseMicros(strings.TrimRight(total, "): "))
+	p.set("trace_name", name)
+	p.set("duration_ms", p.milliseconds(micros))
+	p.traceFields(fields)
+
+	// Up to 1.13, the name is all there is: "Get /api/v1/nodes/a".
+	action, path, _ := strings.Cut(name, " ")
+	if strings.HasPrefix(path, "/") {
+		p.set("url", path)
+		name = action
+	}
+	p.traceSteps(ev, steps, name, micros)
+
+	read := reading{kind: rules.RecordTracePart, wording: ev.Message}
+	if p.get("url") != "" {
+		read.kind = rules.RecordTrace
+	}
+	mark := p.arena.Mark()
+	p.arena.Add(`Trace[<*>]: "`)
+	pattern.Of(p.arena, name, "")
+	p.arena.Add(`" (total time: <*>)`)
+	read.pattern = p.arena.Since(mark)
+	return read
+}
+
+func afterTraceID(line, id string) string {
+	return strings.TrimPrefix(line[len("Trace[]:")+len(id):], " ")
+}
+
+func (p *Parser) quotedName(s string) (name, rest string) {
+	if strings.HasPrefix(s, `"`) {
+		if end := text.QuoteEnd(s, 0); end > 0 {
+			return p.arena.Unescape(s[1 : end-1]), strings.TrimPrefix(s[end:], " ")
+		}
+	}
+	return s, ""
+}
+
+// nextField splits "key:value,key:value". A value may hold commas, as in
+// "accept:application/json, */*", so only a key ends it.
+func nextField(fields string) (key, value, rest string) {
+	key, value, _ = strings.Cut(fields, ":")
+	if key == "err" { // free text, and always last
+		return key, value, ""
+	}
+	for comma := 0; comma < len(value); comma++ {
+		if value[comma] != ',' {
+			continue
+		}
+		end := comma + 1
+		for end < len(value) && (text.IsLetter(value[end]) || value[end] == '-') {
+			end++
+		}
+		if end > comma+1 && strings.HasPrefix(value[end:], ":") {
+			return key, value[:comma], value[comma+1:]
+		}
+	}
+	return key, value, ""
+}
+
+func fieldOf(fields, wanted string) string {
+	for fields != "" {
+		var key, value string
+		if key, value, fields = nextField(fields); key == wanted {
+			return value
+		}
+	}
+	return ""
+}
+
+func (p *Parser) traceFields(fields string) {
+	for fields != "" && len(p.attrs)-p.first < klog.MaxPairs {
+		var key, value string
+		switch key, value, fields = nextField(fields); key {
+		case "audit-id": // as audit events spell them
+			key = "audit_id"
+		case "user-agent":
+			key = "user_agent"
+		case "accept", "protocol": // the same on every line, and in the message
+			continue
+		}
+		if p.get(key) == "" {
+			p.set(key, value)
+		}
+	}
+}
+
+// traceSteps reads the steps and blames one. name and micros describe the
+// whole trace; a fragment has neither.
+func (p *Parser) traceSteps(ev *schemas.Event, lines, name string, micros int64) {
+	p.steps = p.steps[:0]
+	for line := range strings.Lines(lines) {
+		if id := klog.TraceID(line); id != "" {
+			if s, ok := p.step(afterTraceID(strings.TrimRight(line, "\n"), id)); ok {
+				p.steps = append(p.steps, s)
+			}
+		}
+	}
+	if len(p.steps) > 0 {
+		p.set("steps", p.stepsJSON())
+	}
+
+	// The most telling of the steps that took at least half as long as the
+	// longest. A webhook's time also shows in the steps around it.
+	longest := step{}
+	for _, s := range p.steps {
+		if s.micros >= longest.micros {
+			longest = s
+		}
+	}
+	slowest, blame := longest, blameUnknown
+	for i, s := range p.steps {
+		found := blameOf(s, i+1 < len(p.steps) && p.steps[i+1].depth > s.depth)
+		outranks := blame == blameUnknown || found == blameWebhook && blame != blameWebhook || found == blame && s.micros > slowest.micros
+		if found != blameUnknown && outranks && 2*s.micros >= max(longest.micros, micros*4/5) {
+			slowest, blame = s, found
+		}
+	}
+	webhook := fieldOf(slowest.fields, "webhook")
+	if own := blameOf(step{name: name, nested: true}, len(p.steps) > 0); own == blameWebhook || blame == blameUnknown {
+		blame, webhook = own, p.get("webhook")
+	}
+	p.set("slowest_step", slowest.name)
+	switch ev.Cause = blame; blame {
+	case blameWebhook:
+		ev.Subject = webhook
+	case blameEtcd, blameResponse:
+		ev.Subject = blame
+	}
+}
+
+// blameOf names what a step's time must have gone to. Steps such as "Object
+// stored in database" also cover admission, so they prove nothing.
+func blameOf(s step, hasSteps bool) string {
+	switch name := s.name; {
+	case strings.HasPrefix(name, "Call ") && strings.HasSuffix(name, " webhook"):
+		return blameWebhook
+	case strings.HasPrefix(name, "Txn call"), name == "Transaction committed", name == "initial value restored",
+		name == "Listing from storage done", name == "About to write a response", name == "Get call succeeded":
+		return blameEtcd
+	case s.nested && strings.Contains(name, "etcd3") && !strings.HasPrefix(name, "GuaranteedUpdate") && !hasSteps:
+		return blameEtcd
+	case name == "Writing http response done", name == "SerializeObject", name == "Write call succeeded",
+		name == "Write call finished", name == "Write call failed", name == "Transformed response object":
+		return blameResponse
+	}
+	return blameUnknown
+}
+
+func (p *Parser) step(line string) (s step, ok bool) {
+	content := strings.TrimLeft(line, " ")
+	s.depth = len(line) - len(content)
+	if s.nested = strings.HasPrefix(content, `["`); s.nested || strings.HasPrefix(content, `---"`) {
+		s.name, content = p.quotedName(strings.TrimLeft(content, "[-"))
+		content = content[:max(0, strings.LastIndex(content, " ("))]
+		duration := text.After(content, ' ')
+		s.fields, s.micros = strings.TrimSpace(strings.TrimSuffix(content, duration)), parseMicros(duration)
+		return s, true
+	}
+	// Up to 1.18: "[since the start] [since the last step] name".
+	_, content, _ = strings.Cut(content, "] [")
+	duration, name, ok := strings.Cut(content, "] ")
+	s.name, s.micros = name, parseMicros(duration)
+	return s, ok && name != "END"
+}
+
+func parseMicros(duration string) int64 {
+	parsed, err := time.ParseDuration(duration)
+	if err != nil {
+		return 0
+	}
+	return parsed.Microseconds()
+}
+
+// stepsJSON spells the steps as [{"name":…,"depth":0,"ms":509,"error":…}].
+func (p *Parser) stepsJSON() string {
+	a := p.arena
+	mark := a.Mark()
+	separator := `[{"name":`
+	for _, s := range p.steps {
+		a.Add(separator)
+		a.Buf = text.AppendJSON(a.Buf, s.name)
+		a.Add(`,"depth":`)
+		a.Buf = strconv.AppendInt(a.Buf, int64(s.depth), 10)
+		a.Add(`,"ms":`)
+		p.milliseconds(s.micros)
+		if err := fieldOf(s.fields, "err"); err != "" && err != "<nil>" {
+			a.Add(`,"error":`)
+			a.Buf = text.AppendJSON(a.Buf, err)
+		}
+		separator = `},{"name":`
+	}
+	a.Add("}]")
+	return a.Since(mark)
+}

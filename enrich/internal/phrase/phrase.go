@@ -1,0 +1,127 @@
+// Package phrase finds many fixed phrases in a text in one pass, at a cost
+// that does not grow with their number.
+//
+// It samples the text every few bytes and looks each sample up in a hash
+// table. A phrase is entered under that many consecutive substrings, so
+// wherever it stands, one sample falls on one of them.
+package phrase
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"klaxon/enrich/internal/text"
+)
+
+// MinLength is the shortest phrase that can be indexed.
+const MinLength = 4
+
+// LongLength is the shortest phrase that allows the widest stride.
+const LongLength = 11
+
+// Match is one occurrence of a phrase.
+type Match struct{ Phrase, At int }
+
+type entry struct {
+	sample uint64
+	phrase int32
+	offset int32
+	next   int32 // 1-based index of the next entry in the same slot
+}
+
+// Index is immutable, and so safe for concurrent use.
+type Index struct {
+	phrases       []string
+	width, stride int
+	mask, fold    uint64
+	shift         uint
+	slots         []int32 // 1-based indexes into entries
+	entries       []entry
+}
+
+// NewIndex indexes phrases of at least MinLength bytes. The shortest one
+// decides how densely texts are sampled.
+func NewIndex(phrases []string, ignoreCase bool) *Index {
+	x := &Index{phrases: phrases, width: 8, stride: 4, mask: ^uint64(0), shift: 64 - 10}
+	for _, p := range phrases {
+		if len(p) < LongLength {
+			x.width, x.mask, x.stride = 4, 1<<32-1, min(x.stride, len(p)-3)
+		}
+	}
+	if ignoreCase {
+		x.fold = 0x2020202020202020
+	}
+	for 1<<(64-x.shift) < 16*x.stride*len(phrases) {
+		x.shift--
+	}
+	x.slots = make([]int32, 1<<(64-x.shift))
+
+	popularity := map[uint64]int{}
+	for _, p := range phrases {
+		for at := 0; at+x.width <= len(p); at++ {
+			popularity[x.sample(text.Bytes(p), at)]++
+		}
+	}
+	for id, p := range phrases {
+		start := x.rarestRun(p, popularity)
+		for at := start; at < start+x.stride; at++ {
+			sample := x.sample(text.Bytes(p), at)
+			slot := &x.slots[x.slot(sample)]
+			x.entries = append(x.entries, entry{sample, int32(id), int32(at), *slot})
+			*slot = int32(len(x.entries))
+		}
+	}
+	return x
+}
+
+// rarestRun picks the part of p that the other phrases share least, which
+// keeps the table's chains short.
+func (x *Index) rarestRun(p string, popularity map[uint64]int) int {
+	best, bestScore := 0, -1
+	for start := 0; start+x.stride-1+x.width <= len(p); start++ {
+		score := 0
+		for at := start; at < start+x.stride; at++ {
+			score += popularity[x.sample(text.Bytes(p), at)]
+		}
+		if bestScore < 0 || score < bestScore {
+			best, bestScore = start, score
+		}
+	}
+	return best
+}
+
+func (x *Index) sample(b []byte, at int) uint64 {
+	if at+8 <= len(b) {
+		return (binary.LittleEndian.Uint64(b[at:]) | x.fold) & x.mask
+	}
+	return (uint64(binary.LittleEndian.Uint32(b[at:])) | x.fold) & x.mask
+}
+
+func (x *Index) slot(sample uint64) uint64 { return sample * 0x9e3779b97f4a7c15 >> (x.shift & 63) }
+
+// AppendMatches appends every occurrence of every phrase in s, in no
+// particular order.
+func (x *Index) AppendMatches(dst []Match, s string) []Match {
+	if len(x.phrases) == 0 {
+		return dst
+	}
+	b := text.Bytes(s)
+	for at := 0; at+x.width <= len(b); at += x.stride {
+		sample := x.sample(b, at)
+		for i := x.slots[x.slot(sample)]; i != 0; i = x.entries[i-1].next {
+			if e := &x.entries[i-1]; e.sample == sample && x.standsAt(e, s, at-int(e.offset)) {
+				dst = append(dst, Match{int(e.phrase), at - int(e.offset)})
+			}
+		}
+	}
+	return dst
+}
+
+func (x *Index) standsAt(e *entry, s string, start int) bool {
+	p := x.phrases[e.phrase]
+	if start < 0 || start+len(p) > len(s) {
+		return false
+	}
+	found := s[start : start+len(p)]
+	return found == p || x.fold != 0 && strings.EqualFold(found, p)
+}

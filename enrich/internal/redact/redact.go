@@ -1,0 +1,119 @@
+// Package redact masks the secrets that turn up in apiserver logs.
+package redact
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"klaxon/enrich/internal/phrase"
+	"klaxon/enrich/internal/text"
+)
+
+// Mask replaces a secret. It needs no escaping inside a JSON or Go string.
+const Mask = "[REDACTED]"
+
+// span is a part of the text to mask.
+type span struct{ start, end int }
+
+// Compile compiles the user's patterns.
+func Compile(patterns []string) ([]*regexp.Regexp, error) {
+	compiled := make([]*regexp.Regexp, len(patterns))
+	for i, pattern := range patterns {
+		var err error
+		if compiled[i], err = regexp.Compile(pattern); err != nil {
+			return nil, fmt.Errorf("--redact %q: %w; the syntax is RE2", pattern, err)
+		}
+	}
+	return compiled, nil
+}
+
+// Redactor is one goroutine's scratch space.
+type Redactor struct {
+	// Patterns are masked too: a pattern's first group, or else its whole match.
+	Patterns []*regexp.Regexp
+
+	matches []phrase.Match
+	spans   []span
+}
+
+// Redact returns s with its secrets masked: s itself if it has none, or else a
+// copy in arena.
+func (r *Redactor) Redact(arena *text.Arena, s string) string {
+	r.spans = r.spans[:0]
+	r.matches = keywordIndex.AppendMatches(r.matches[:0], s)
+	slices.SortFunc(r.matches, func(a, b phrase.Match) int { return cmp.Compare(a.At, b.At) })
+	covered := 0
+	for _, m := range r.matches {
+		if m.At >= covered { // a keyword inside a secret needs no second look, which keeps this linear
+			k := &keywords[m.Phrase]
+			found := k.secret(s, m.At, m.At+len(k.word))
+			covered = max(covered, found.end)
+			r.add(found)
+		}
+	}
+	r.findAround(s, 'J', jwt)
+	r.findAround(s, '@', urlPassword)
+	r.findAround(s, '.', bootstrapToken)
+	r.findEncodedLines(s)
+	for _, pattern := range r.Patterns {
+		for _, at := range pattern.FindAllStringSubmatchIndex(s, -1) {
+			if len(at) > 2 && at[2] >= 0 {
+				at = at[2:]
+			}
+			r.add(span{at[0], at[1]})
+		}
+	}
+	if len(r.spans) == 0 {
+		return s
+	}
+
+	slices.SortFunc(r.spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	mark, done := arena.Mark(), 0
+	for i, secret := range r.spans {
+		if i == 0 || secret.start > done {
+			arena.Add(s[done:secret.start])
+			arena.Add(Mask)
+		}
+		done = max(done, secret.end)
+	}
+	arena.Add(s[done:])
+	return arena.Since(mark)
+}
+
+func (r *Redactor) add(secret span) {
+	if secret.end > secret.start {
+		r.spans = append(r.spans, secret)
+	}
+}
+
+// findAround tries shape at each occurrence of a byte that it must contain.
+func (r *Redactor) findAround(s string, c byte, shape func(s string, at int) span) {
+	for at := 0; at < len(s); {
+		next := strings.IndexByte(s[at:], c)
+		if next < 0 {
+			return
+		}
+		found := shape(s, at+next)
+		r.add(found)
+		at = max(at+next+1, found.end)
+	}
+}
+
+// findEncodedLines masks hex dump rows and PEM body lines, each on its own
+// merits: the line that introduces them may be in another partition.
+func (r *Redactor) findEncodedLines(s string) {
+	for at := 0; at < len(s); {
+		line := text.FirstLine(s[at:])
+		content := strings.TrimLeft(line, " \t")
+		const pemLine = 64
+		if len(content) == pemLine && !text.IsHex(content) && runEnd(content, 0, &base64Bytes) == pemLine && !strings.Contains(content, "//") {
+			r.add(span{at + len(line) - len(content), at + len(line)})
+		} else if row := hexDumpRow(line); row >= 0 {
+			r.add(span{at + row, at + len(line)})
+		}
+		at += len(line) + 1
+	}
+}

@@ -1,0 +1,287 @@
+package rules
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"klaxon/schemas"
+)
+
+// The files' names order the rules: the first that matches wins.
+//
+//go:embed builtin/*.yaml
+var builtinFiles embed.FS
+
+// Builtin returns the built-in catalogue.
+var Builtin = sync.OnceValue(func() *Catalog {
+	catalog, err := Load(nil, "")
+	if err != nil {
+		panic(err) // the embedded rules are tested
+	}
+	return catalog
+})
+
+// Load returns the built-in catalogue plus the .yaml and .yml files at the top
+// of folder, which may be nil. Errors name a file under folderName, and a line.
+func Load(folder fs.FS, folderName string) (*Catalog, error) {
+	c := &Catalog{byClass: map[string]*Rule{}, byKind: map[string]*Kind{}, causes: map[string][]*Cause{}}
+	builtin, _ := fs.Sub(builtinFiles, "builtin")
+	if err := c.readFolder(builtin, "builtin"); err != nil {
+		return nil, err
+	}
+	builtins := len(c.Rules)
+	for _, rule := range c.Rules {
+		rule.Builtin = true
+	}
+	if folder != nil {
+		if err := c.readFolder(folder, folderName); err != nil {
+			return nil, err
+		}
+	}
+	c.Rules = slices.Concat(c.Rules[builtins:], c.Rules[:builtins])
+
+	for _, kind := range c.Kinds {
+		if err := c.checkKind(kind); err != nil {
+			return nil, fmt.Errorf("%s: alert %q: %w", kind.Place, kind.Name, err)
+		}
+	}
+	for _, rule := range c.Rules {
+		if err := c.compile(rule); err != nil {
+			return nil, fmt.Errorf("%s: class %q: %w", rule.Place, rule.Class, err)
+		}
+	}
+	c.index = newIndex(c.Rules)
+	return c, nil
+}
+
+var yamlLine = regexp.MustCompile(`^(?s).*?line (\d+): `)
+
+func (c *Catalog) readFolder(folder fs.FS, folderName string) error {
+	entries, err := fs.ReadDir(folder, ".")
+	if err != nil {
+		return fmt.Errorf("read the rules folder %s: %w", folderName, errors.Unwrap(err))
+	}
+	for _, entry := range entries {
+		if ext := path.Ext(entry.Name()); ext != ".yaml" && ext != ".yml" || entry.Name()[0] == '.' {
+			continue
+		}
+		name := path.Join(folderName, entry.Name())
+		content, err := fs.ReadFile(folder, entry.Name())
+		if err == nil {
+			err = c.readFile(content, name)
+		}
+		if err != nil {
+			if at := yamlLine.FindStringSubmatch(err.Error()); at != nil {
+				return fmt.Errorf("%s:%s: %s", name, at[1], err.Error()[len(at[0]):])
+			}
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (c *Catalog) readFile(content []byte, name string) error {
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := c.readDocument(document.Content[0], name); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Catalog) readDocument(document *yaml.Node, name string) error {
+	var sections struct {
+		Classes []yaml.Node            `yaml:"classes"`
+		Alerts  []yaml.Node            `yaml:"alerts"`
+		Causes  map[string][]yaml.Node `yaml:"causes"`
+		Mutes   []yaml.Node            `yaml:"mutes"`
+	}
+	if err := decodeStrictly(document, &sections); err != nil {
+		return err
+	}
+	// An entry that names a known class or kind changes only the keys it gives.
+	for _, node := range sections.Classes {
+		rule := entry(c.byClass, &c.Rules, scalar(&node, "class"), Rule{})
+		rule.Place = fmt.Sprintf("%s:%d", name, node.Line)
+		if err := decodeStrictly(&node, rule); err != nil {
+			return err
+		}
+		for _, examples := range [][]Example{rule.Examples, rule.Counterexamples} {
+			for i := range examples {
+				examples[i].Place = cmp.Or(examples[i].Place, fmt.Sprintf("%s:%d", name, examples[i].row))
+			}
+		}
+	}
+	for _, node := range sections.Alerts {
+		kind := entry(c.byKind, &c.Kinds, scalar(&node, "kind"), Kind{
+			MinCount: 1, WarnMinutes: 4, WarnCount: 5, ResolveAfter: 5 * time.Minute,
+			Conclusive: schemas.Warning, Lasting: schemas.Warning,
+		})
+		kind.Place = fmt.Sprintf("%s:%d", name, node.Line)
+		if err := decodeStrictly(&node, kind); err != nil {
+			return err
+		}
+	}
+	for list, nodes := range sections.Causes {
+		added := make([]*Cause, len(nodes))
+		for i := range nodes {
+			added[i] = &Cause{}
+			if err := decodeStrictly(&nodes[i], added[i]); err != nil {
+				return err
+			}
+		}
+		c.causes[list] = append(added, c.causes[list]...)
+	}
+	for _, node := range sections.Mutes {
+		var mute Mute
+		if err := decodeStrictly(&node, &mute); err != nil {
+			return err
+		}
+		if mute.Kind+mute.Cluster+mute.Subject == "" {
+			return fmt.Errorf(`line %d: a mute needs a kind, a cluster or a subject; cluster: "*" mutes everything`, node.Line)
+		}
+		c.Mutes = append(c.Mutes, mute)
+	}
+	return nil
+}
+
+func entry[T Rule | Kind](byName map[string]*T, list *[]*T, name string, defaults T) *T {
+	if byName[name] == nil {
+		byName[name] = &defaults
+		*list = append(*list, &defaults)
+	}
+	return byName[name]
+}
+
+func scalar(mapping *yaml.Node, key string) string {
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return mapping.Content[i+1].Value
+		}
+	}
+	return ""
+}
+
+// decodeStrictly refuses unknown keys, which yaml.Node.Decode can't. It also
+// lets a lone value stand for a list of one.
+func decodeStrictly[T any](node *yaml.Node, into *T) error {
+	fields := map[string]reflect.Kind{}
+	for field := range reflect.TypeFor[T]().Fields() {
+		if key := field.Tag.Get("yaml"); key != "" && key != "-" {
+			fields[key] = field.Type.Kind()
+		}
+	}
+	keys := strings.Join(slices.Sorted(maps.Keys(fields)), ", ")
+	if node.Kind != yaml.MappingNode && node.Tag != "!!null" {
+		return fmt.Errorf("line %d: want a mapping with the keys %s", node.Line, keys)
+	}
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		key, value := node.Content[i], node.Content[i+1]
+		kind, known := fields[key.Value]
+		if !known {
+			return fmt.Errorf("line %d: unknown key %q; the keys are %s", key.Line, key.Value, keys)
+		}
+		if kind == reflect.Slice && value.Kind == yaml.ScalarNode && value.Tag != "!!null" {
+			node.Content[i+1] = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{value}}
+		}
+	}
+	err := node.Decode(into)
+	if err != nil && !yamlLine.MatchString(err.Error()) {
+		return fmt.Errorf("line %d: %w", node.Line, err)
+	}
+	return err
+}
+
+var validName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+
+var errBadName = errors.New("a name is lower-case letters, digits and underscores")
+
+func (c *Catalog) checkKind(kind *Kind) error {
+	switch {
+	case !validName.MatchString(kind.Name):
+		return errBadName
+	case kind.Summary == "":
+		return errors.New("needs a summary, or the name of a built-in alert to change")
+	case kind.Conclusive.Rank() == 0 || kind.Lasting.Rank() == 0:
+		return errors.New("conclusive and lasting are info, warning or critical")
+	case kind.WarnMinutes < 1 || kind.WarnMinutes > 60:
+		return errors.New("warn_minutes is from 1 to 60")
+	case kind.ResolveAfter < time.Minute || kind.ResolveAfter > time.Hour:
+		return errors.New("resolve_after is from 1m to 1h")
+	}
+	return c.checkKindNames(kind.CausedBy)
+}
+
+func (c *Catalog) checkKindNames(names []string) error {
+	for _, name := range names {
+		if c.byKind[name] == nil {
+			return fmt.Errorf("no alert of kind %q; define it under `alerts:`", name)
+		}
+	}
+	return nil
+}
+
+func (c *Catalog) compile(rule *Rule) error {
+	switch {
+	case !validName.MatchString(rule.Class):
+		return errBadName
+	case len(rule.Match) == 0 && len(rule.Records) == 0:
+		return errors.New("needs `match` or `records`, or the name of a built-in class to change")
+	case !slices.Contains(stages, rule.Stage):
+		return fmt.Errorf("stage is one of %v", stages[1:])
+	case rule.Drop && (len(rule.Alerts) > 0 || rule.Stage != ""):
+		return errors.New("alerts are found from stored rows, so a class that feeds them can't be dropped; mute the alert instead")
+	}
+	for _, record := range rule.Records {
+		if !slices.Contains(records, record) {
+			return fmt.Errorf("no record %q; the choices are %v", record, records)
+		}
+	}
+	for _, severity := range rule.Severity {
+		if !slices.Contains([]string{"info", "warning", "error", "fatal"}, severity) {
+			return fmt.Errorf("no severity %q; the choices are info, warning, error and fatal", severity)
+		}
+	}
+	for _, match := range rule.Match {
+		if err := parseAlternative(match).check(); err != nil {
+			return fmt.Errorf("match %q: %w", match, err)
+		}
+	}
+	for _, subject := range rule.Subject {
+		parsed, err := parseTemplate(subject)
+		if err != nil {
+			return fmt.Errorf("subject %q: %w", subject, err)
+		}
+		rule.subjects = append(rule.subjects, parsed)
+	}
+	for _, list := range rule.Causes {
+		if c.causes[list] == nil {
+			return fmt.Errorf("no list of causes %q; define it under `causes:`", list)
+		}
+		rule.causes = append(rule.causes, c.causes[list]...)
+	}
+	for key, value := range rule.Attrs {
+		rule.attrs = append(rule.attrs, schemas.Attr{Key: key, Value: value})
+	}
+	return c.checkKindNames(rule.Alerts)
+}

@@ -1,0 +1,206 @@
+// Package rules holds the catalogue that gives each log record a class, and
+// says which classes make which alerts. Rules are YAML: the built-in ones are
+// embedded, and users add their own in the same format.
+package rules
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"klaxon/schemas"
+)
+
+// Record is the kind of log record that a rule applies to.
+type Record string
+
+// The kinds of record. A rule that names none applies to RecordLog and
+// RecordText; a user's also applies to requests, traces and audit events.
+const (
+	RecordLog       Record = "log"        // an ordinary line, in any logging format
+	RecordText      Record = "text"       // a line with no header
+	RecordFailure   Record = "failure"    // a bare "Error: …"
+	RecordCrash     Record = "crash"      // the Go runtime's report
+	RecordTrace     Record = "trace"      // the trace of a slow request
+	RecordTracePart Record = "trace_part" // the trace of a slow call within one
+	RecordRequest   Record = "request"    // an httplog line
+	RecordAudit     Record = "audit"
+	RecordFragment  Record = "fragment"
+	RecordRejected  Record = "rejected"
+	RecordForeign   Record = "foreign" // another program's line
+)
+
+var records = []Record{
+	RecordLog, RecordText, RecordFailure, RecordCrash, RecordTrace, RecordTracePart, RecordRequest, RecordAudit,
+	RecordFragment, RecordRejected, RecordForeign,
+}
+
+// Stage is what a line says about its process's life.
+type Stage string
+
+// The stages, in the order in which they come.
+const (
+	StageStart    Stage = "start"
+	StageServing  Stage = "serving"
+	StageShutdown Stage = "shutdown"
+	StageFatal    Stage = "fatal"
+	StagePanic    Stage = "panic"
+	StageKilled   Stage = "killed"
+	// StageRefused is a whole start in one line: the process rejected its flags.
+	StageRefused Stage = "refused"
+)
+
+var stages = []Stage{"", StageStart, StageServing, StageShutdown, StageFatal, StagePanic, StageKilled, StageRefused}
+
+// Unclassified is the class of a record that no rule matches.
+const Unclassified = "unknown"
+
+// Rule defines a class. docs/rules.md describes the fields.
+type Rule struct {
+	Class string `yaml:"class"`
+	About string `yaml:"about"`
+
+	Match    []string          `yaml:"match"`
+	Unless   []string          `yaml:"unless"`
+	Records  []Record          `yaml:"records"`
+	Files    []string          `yaml:"files"`
+	Severity []string          `yaml:"severity"`
+	Attrs    map[string]string `yaml:"attrs"`
+
+	Subject []string `yaml:"subject"`
+	Causes  []string `yaml:"causes"`
+
+	Alerts     []string `yaml:"alerts"`
+	Summary    string   `yaml:"summary"`
+	Conclusive uint64   `yaml:"conclusive"`
+	Echo       bool     `yaml:"echo"`
+	Stage      Stage    `yaml:"stage"`
+	Harmless   bool     `yaml:"harmless"`
+	Drop       bool     `yaml:"drop"`
+
+	Examples        []Example `yaml:"examples"`
+	Counterexamples []Example `yaml:"counterexamples"`
+
+	// Place is the "file:line" that defines the rule.
+	Place string `yaml:"-"`
+	// Builtin is false for a class that a user added.
+	Builtin bool `yaml:"-"`
+
+	subjects []template
+	causes   []*Cause
+	attrs    schemas.Attrs
+}
+
+// Cause returns the rule's cause of that name, or nil.
+func (r *Rule) Cause(name string) *Cause {
+	if i := slices.IndexFunc(r.causes, func(c *Cause) bool { return c.Name == name }); i >= 0 {
+		return r.causes[i]
+	}
+	return nil
+}
+
+// Example is a log record with what a rule must make of it. In YAML, a plain
+// string stands for its Line.
+type Example struct {
+	Line    string `yaml:"line"`
+	Subject string `yaml:"subject"`
+	Cause   string `yaml:"cause"`
+	// Place is the example's "file:line".
+	Place string `yaml:"-"`
+	row   int
+}
+
+// UnmarshalYAML reads either spelling.
+func (e *Example) UnmarshalYAML(node *yaml.Node) error {
+	e.row = node.Line
+	if node.Kind == yaml.ScalarNode {
+		return node.Decode(&e.Line)
+	}
+	type plain Example
+	return decodeStrictly(node, (*plain)(e))
+}
+
+// Cause is a reason for a failure that can be read from its log line.
+type Cause struct {
+	Name    string   `yaml:"cause"`
+	Match   []string `yaml:"match"`
+	Because string   `yaml:"because"`
+	Check   string   `yaml:"check"`
+}
+
+// Kind defines a kind of alert. docs/rules.md describes the fields.
+type Kind struct {
+	Name        string `yaml:"kind"`
+	Summary     string `yaml:"summary"`
+	LikelyCause string `yaml:"likely_cause"`
+	NextStep    string `yaml:"next_step"`
+
+	MinCount     uint64        `yaml:"min_count"`
+	WarnMinutes  int           `yaml:"warn_minutes"`
+	WarnCount    uint64        `yaml:"warn_count"`
+	ResolveAfter time.Duration `yaml:"resolve_after"`
+	// Conclusive and Lasting are the severities of conclusive evidence, and of
+	// conclusive evidence that goes on.
+	Conclusive schemas.Level `yaml:"conclusive"`
+	Lasting    schemas.Level `yaml:"lasting"`
+	Escalates  bool          `yaml:"escalates"`
+	// StartGrace is how long after a start the signs are normal.
+	StartGrace       time.Duration `yaml:"start_grace"`
+	NormalInShutdown bool          `yaml:"normal_in_shutdown"`
+	OnlyIfLasting    bool          `yaml:"only_if_lasting"`
+	CausedBy         []string      `yaml:"caused_by"`
+
+	Place string `yaml:"-"`
+}
+
+// Mute keeps alerts from being published. Kind, Cluster and Subject may hold
+// * wildcards, and match everything when empty.
+type Mute struct {
+	Kind    string    `yaml:"kind"`
+	Cluster string    `yaml:"cluster"`
+	Subject string    `yaml:"subject"`
+	From    time.Time `yaml:"from"`
+	Until   time.Time `yaml:"until"`
+	Reason  string    `yaml:"reason"`
+}
+
+// Covers reports whether the mute applies to an alert at the given time.
+func (m *Mute) Covers(a *schemas.Alert, at time.Time) bool {
+	return !at.Before(m.From) && (m.Until.IsZero() || at.Before(m.Until)) &&
+		wildcardMatch(m.Kind, a.Kind) && wildcardMatch(m.Cluster, a.Cluster) && wildcardMatch(m.Subject, a.Subject)
+}
+
+func wildcardMatch(pattern, name string) bool {
+	parts := strings.Split(pattern, "*")
+	if len(parts) == 1 {
+		return pattern == "" || pattern == name
+	}
+	name, ok := strings.CutPrefix(name, parts[0])
+	for _, part := range parts[1 : len(parts)-1] {
+		if ok {
+			_, name, ok = strings.Cut(name, part)
+		}
+	}
+	return ok && strings.HasSuffix(name, parts[len(parts)-1])
+}
+
+// Catalog is a set of rules, ready for matching. It must not be changed.
+type Catalog struct {
+	// Rules are in order of precedence: a user's come first.
+	Rules []*Rule
+	Kinds []*Kind
+	Mutes []Mute
+
+	byClass map[string]*Rule
+	byKind  map[string]*Kind
+	causes  map[string][]*Cause
+	index
+}
+
+// Rule returns the rule of a class, or nil.
+func (c *Catalog) Rule(class string) *Rule { return c.byClass[class] }
+
+// Kind returns a kind of alert, or nil.
+func (c *Catalog) Kind(name string) *Kind { return c.byKind[name] }

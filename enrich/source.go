@@ -1,0 +1,168 @@
+package enrich
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"klaxon/enrich/internal/assemble"
+	"klaxon/enrich/internal/envelope"
+	"klaxon/enrich/internal/text"
+	"klaxon/schemas"
+)
+
+const (
+	// The cache of sources starts afresh when it is this full.
+	maxCachedSources = 50_000
+	maxNameBytes     = 253
+)
+
+// mapping takes the cluster, the node or a label from a place the user chose.
+type mapping struct {
+	name   string
+	header string
+	topic  *regexp.Regexp
+	path   int // index among the JSON paths, if neither of the above is set
+}
+
+// parseMappings reads NAME=json:PATH, NAME=header:KEY and NAME=topic:REGEXP.
+func parseMappings(specs []string) (mappings []mapping, paths []string, err error) {
+	for _, spec := range specs {
+		name, from, _ := strings.Cut(spec, "=")
+		kind, argument, _ := strings.Cut(from, ":")
+		m := mapping{name: name}
+		switch {
+		case name != "" && argument != "" && kind == "json":
+			m.path, paths = len(paths), append(paths, strings.TrimLeft(argument, "$."))
+		case name != "" && argument != "" && kind == "header":
+			m.header = argument
+		case name != "" && kind == "topic":
+			if m.topic, err = regexp.Compile(argument); err != nil || m.topic.NumSubexp() == 0 {
+				return nil, nil, fmt.Errorf("--map %q: want a regular expression with a group, such as topic:^logs-(.+)$", spec)
+			}
+		default:
+			return nil, nil, fmt.Errorf("--map %q: want NAME=json:PATH, NAME=header:KEY or NAME=topic:REGEXP", spec)
+		}
+		mappings = append(mappings, m)
+	}
+	return mappings, paths, nil
+}
+
+// namer finds each line's source. It is one goroutine's scratch space.
+type namer struct {
+	mappings []mapping
+	programs []string
+	sources  map[uint64]*assemble.Source
+	identity []byte
+	labels   schemas.Attrs
+
+	topic     string
+	fromTopic []string // per mapping
+}
+
+func (n *namer) enterTopic(topic string) {
+	if topic == n.topic && n.fromTopic != nil {
+		return
+	}
+	n.topic, n.fromTopic = topic, make([]string, len(n.mappings))
+	for i, m := range n.mappings {
+		if m.topic == nil {
+			continue
+		}
+		if groups := m.topic.FindStringSubmatch(topic); groups != nil {
+			n.fromTopic[i] = groups[1]
+		}
+	}
+}
+
+func header(m *schemas.Message, key string) string {
+	for i := range m.Headers {
+		if m.Headers[i].Key == key {
+			return m.Headers[i].Value
+		}
+	}
+	return ""
+}
+
+// source names a line's cluster and node by the first that has them of: the
+// headers, the user's mappings, the envelope, the key, the topic's name.
+func (n *namer) source(m *schemas.Message, origin *envelope.Origin, mapped []string) *assemble.Source {
+	cluster, node := header(m, schemas.HeaderCluster), header(m, schemas.HeaderNode)
+	n.labels = n.labels[:0]
+	for i := range n.mappings {
+		to := &n.mappings[i]
+		value := n.fromTopic[i]
+		if to.header != "" {
+			value = header(m, to.header)
+		} else if to.topic == nil {
+			value = mapped[to.path]
+		}
+		switch {
+		case to.name == "cluster":
+			cluster = cmp.Or(cluster, value)
+		case to.name == "node":
+			node = cmp.Or(node, value)
+		case value != "" && n.labels.Get(to.name) == "":
+			n.labels = append(n.labels, schemas.Attr{Key: to.name, Value: value})
+		}
+	}
+	if cluster == "" || node == "" {
+		keyCluster, keyNode := splitKey(m.Key)
+		cluster, node = cmp.Or(cluster, origin.Cluster, keyCluster, n.topic), cmp.Or(node, origin.Node, keyNode)
+	}
+	program := cmp.Or(m.Hint.Program, origin.Program)
+	if program != "" && (envelope.IsAPIServer(program) || slices.Contains(n.programs, program)) {
+		program = ""
+	}
+
+	// The envelope's node keeps apart two servers that were shipped under one name.
+	id := n.identity[:0]
+	for _, part := range [...]string{cluster, node, program, origin.Stream} {
+		id = append(append(id, part...), 0)
+	}
+	if origin.Node != node {
+		id = append(id, origin.Node...)
+	}
+	stream := xxh3.Hash(id)
+	cacheKey := stream
+	for _, label := range n.labels {
+		cacheKey = xxh3.HashStringSeed(label.Value, xxh3.HashStringSeed(label.Key, cacheKey))
+	}
+	n.identity = id
+	if known := n.sources[cacheKey]; known != nil {
+		return known
+	}
+
+	if len(n.sources) >= maxCachedSources {
+		clear(n.sources)
+	}
+	source := &assemble.Source{ID: stream, Cluster: ownName(cluster), Node: ownName(node), Program: ownName(program)}
+	for _, label := range n.labels {
+		source.Labels = append(source.Labels, schemas.Attr{Key: label.Key, Value: ownName(label.Value)})
+	}
+	n.sources[cacheKey] = source
+	return source
+}
+
+// splitKey reads "cluster/node". A key with no slash is taken for the node,
+// unless it is binary or a UUID, which shippers use to spread their load.
+func splitKey(key string) (cluster, node string) {
+	cluster, node, paired := strings.Cut(key, "/")
+	if paired {
+		return cluster, node
+	}
+	isUUID := len(key) == 36 && strings.Count(key, "-") == 4 && text.IsHex(key[:8])
+	if isUUID || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", ""
+	}
+	return "", key
+}
+
+func ownName(name string) string {
+	var arena text.Arena
+	return strings.Clone(text.Head(arena.ValidUTF8(name), maxNameBytes))
+}
