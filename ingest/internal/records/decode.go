@@ -20,6 +20,9 @@ const (
 	turnBudget = 32 << 20
 	// maxHeaders is how many of a message's headers are kept.
 	maxHeaders = 1024
+	// scanWindow is how many records are located at a time. A record batch with
+	// more is scanned twice, to know that it is sound before any of it is used.
+	scanWindow = 8192
 )
 
 var (
@@ -42,13 +45,11 @@ type Output interface {
 type Decoder struct {
 	inflater inflater
 	aborting map[int64]bool // by producer id
+	window   []record
 
 	output Output
 	batch  *schemas.Batch
 	next   int64
-	// A file's lines mostly share a hint, so it is parsed once per run.
-	hintText string
-	hint     schemas.Hint
 }
 
 // Decode adds the messages in data from offset from on to output's batches,
@@ -57,7 +58,7 @@ type Decoder struct {
 func (d *Decoder) Decode(data []byte, from int64, aborted []Aborted, output Output) (int64, error) {
 	defer d.inflater.shrink()
 	if d.aborting == nil {
-		d.aborting = map[int64]bool{}
+		d.aborting, d.window = map[int64]bool{}, make([]record, scanWindow)
 	}
 	clear(d.aborting)
 	slices.SortFunc(aborted, func(a, b Aborted) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
@@ -108,14 +109,13 @@ func (d *Decoder) decodeFrame(f frame) (inflated int, err error) {
 	case f.int32At(atCount) == 0: // emptied by compaction
 	default:
 		body, err := d.inflater.inflate(attributes&codecMask, f[headerSize:])
-		if err == nil && !wellFormed(body, f.int32At(atCount), f.int32At(atLastOffsetDelta)) {
-			err = errMalformed
+		if err == nil {
+			if err = d.addRecords(f, body); err != nil && !errors.Is(err, errMalformed) {
+				return 0, err
+			}
 		}
 		if err != nil {
 			return len(d.inflater.buffer), d.reject(f.baseOffset(), max(f.baseOffset(), f.lastOffset()), f.int64At(atMaxTime), err)
-		}
-		if err := d.addRecords(f, body); err != nil {
-			return 0, err
 		}
 		inflated = len(body)
 	}
@@ -123,28 +123,40 @@ func (d *Decoder) decodeFrame(f frame) (inflated int, err error) {
 	return inflated, nil
 }
 
+// addRecords adds nothing if it returns errMalformed.
 func (d *Decoder) addRecords(f frame, body []byte) error {
+	s := scanner{body: body, remaining: f.int32At(atCount), lastDelta: f.int32At(atLastOffsetDelta)}
+	if s.remaining > scanWindow && !s.wellFormed(d.window) {
+		return errMalformed
+	}
 	base, firstTime := f.baseOffset(), f.int64At(atFirstTime)
 	brokerTime := f.attributes()&logAppendTime != 0
-	var r record
-	for all := (cursor{data: body}); all.at < len(body); {
-		whole := all.field()
-		fields := cursor{data: body[whole.from:whole.to]}
-		fields.record(&r)
-		offset, at := base+r.offsetDelta, firstTime+r.timeDelta
-		if offset < d.next {
-			continue
+	for s.remaining != 0 {
+		records, ok := s.scan(d.window)
+		if !ok {
+			return errMalformed
 		}
-		if brokerTime {
-			at = f.int64At(atMaxTime)
-		}
-		message, text, err := d.add(offset, at, fields.data)
-		if err != nil {
-			return err
-		}
-		message.Key, message.Value = r.key.of(text), r.value.of(text)
-		if r.headers > 0 {
-			d.addHeaders(message, &fields, r.headers, text)
+		for i := range records {
+			r := &records[i]
+			offset, at := base+r.offsetDelta, firstTime+r.timeDelta
+			if offset < d.next {
+				continue
+			}
+			if brokerTime {
+				at = f.int64At(atMaxTime)
+			}
+			data := body[r.whole.from:r.whole.to]
+			message, text, err := d.add(offset, at, data)
+			if err != nil {
+				return err
+			}
+			message.Key, message.Value = r.key.of(text), r.value.of(text)
+			if n := len(d.batch.Messages); r.sameHeaders && n > 1 && d.batch.Messages[n-2].Offset == base+records[i-1].offsetDelta {
+				previous := &d.batch.Messages[n-2]
+				message.Headers, message.Hint = previous.Headers, previous.Hint
+			} else {
+				d.addHeaders(message, data[r.value.to:], text[r.value.to:])
+			}
 		}
 	}
 	return nil
@@ -157,7 +169,6 @@ func (d *Decoder) add(offset, at int64, text []byte) (*schemas.Message, string, 
 		if d.batch, err = d.output.Cut(offset, len(text)); err != nil {
 			return nil, "", err
 		}
-		d.hintText, d.hint = "", schemas.Hint{}
 	}
 	b := d.batch
 	b.Messages = append(b.Messages, schemas.Message{})
@@ -166,18 +177,19 @@ func (d *Decoder) add(offset, at int64, text []byte) (*schemas.Message, string, 
 	return message, batches.Keep(b, text), nil
 }
 
-func (d *Decoder) addHeaders(message *schemas.Message, fields *cursor, count int64, text string) {
+// addHeaders reads headers, of which text is the batch's copy.
+func (d *Decoder) addHeaders(message *schemas.Message, headers []byte, text string) {
 	b := d.batch
 	first := len(b.Headers)
+	count, at := varint(headers, 0)
 	for range count {
-		key, value := fields.field().of(text), fields.field().of(text)
-		if key == schemas.HeaderHint {
-			if value != d.hintText {
-				d.hintText, d.hint = value, schemas.ParseHint(value)
-			}
-			message.Hint = d.hint
+		key := field(headers, at)
+		value := field(headers, key.to)
+		at = value.to
+		if header := (schemas.Header{Key: key.of(text), Value: value.of(text)}); header.Key == schemas.HeaderHint {
+			message.Hint = schemas.ParseHint(header.Value)
 		} else if len(b.Headers)-first < maxHeaders {
-			b.Headers = append(b.Headers, schemas.Header{Key: key, Value: value})
+			b.Headers = append(b.Headers, header)
 		}
 	}
 	if end := len(b.Headers); end > first {

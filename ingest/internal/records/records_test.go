@@ -149,6 +149,8 @@ func TestDecodeOffsets(t *testing.T) {
 		"bad offset range": {data: slices.Concat(with(plain(0, "a", "b"), atLastOffsetDelta, 9), plain(2, "c")), want: "0=!its checksum is wrong 2=c next=3"},
 		"bad second record": {data: slices.Concat(seal(with(plain(0, "a", "b"), -3, 0x7e)), plain(2, "c")),
 			want: "0=!its records are malformed 2=c next=3"},
+		"bad end of a long batch": {data: seal(with(plain(0, slices.Repeat([]string{"a"}, scanWindow+1)...), -3, 0x7e)),
+			want: "0=!its records are malformed next=8193"},
 		"bad compression": {data: seal(with(plain(0, "a"), atAttributes+1, codecLZ4)), want: "0=!it does not decompress: malformed frame next=1"},
 		"old format":      {data: with(plain(4, "a"), atMagic, 1), want: "4=!it has format v1, from before Kafka 0.11 next=5"},
 	} {
@@ -231,6 +233,21 @@ func TestEncodeRoundTrip(t *testing.T) {
 	}
 	if out, _ := decode(t, data, 0); !reflect.DeepEqual(out.messages(), want) {
 		t.Errorf("got %+v", out.messages())
+	}
+}
+
+func TestRepeatedHeadersSurviveCuts(t *testing.T) {
+	want := schemas.Message{Time: 9, Value: "a", Headers: []schemas.Header{{Key: "node", Value: "n"}}, Hint: schemas.Hint{Program: "etcd"}}
+	const count, from = 2*scanWindow + 5, 3
+	data, err := new(Encoder).Encode(slices.Repeat([]*schemas.Message{&want}, count), 9, NoSequence)
+	out, _ := decode(t, data, from)
+	if err != nil || len(out.messages()) != count-from {
+		t.Fatalf("%d messages, error %v", len(out.messages()), err)
+	}
+	for i, got := range out.messages() {
+		if want.Offset = int64(from + i); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %+v", got)
+		}
 	}
 }
 
