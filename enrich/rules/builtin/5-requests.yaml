@@ -22,7 +22,6 @@ alerts:
     next_step: Group the 429s in the `requests` view by user agent, and slow that client or give it a FlowSchema of its own.
     min_count: 5
     warn_count: 30
-    start_grace: 10s
     normal_in_shutdown: true
     escalates: true
     caused_by: [etcd_unavailable, watch_cache_failing]

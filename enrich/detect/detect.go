@@ -1,0 +1,295 @@
+// Package detect finds incidents in classified events, and decides which
+// changes of them to publish.
+//
+// What it finds depends on which signals it has seen, never on their order or
+// on how they were grouped. It performs no I/O and reads no clock.
+package detect
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"klaxon/enrich/internal/text"
+	"klaxon/enrich/rules"
+	"klaxon/schemas"
+)
+
+// History is how long the detectors remember what arrived. A new leader reads
+// this much back.
+const History = 6 * time.Hour
+
+// Past these, further clusters and nodes are stored but not watched, and
+// further subjects share one incident.
+const (
+	maxNodes            = 50_000
+	maxSeriesPerCluster = 200
+)
+
+// Clock is the time as the caller knows it.
+type Clock struct {
+	Now time.Time
+	// Watermark is a moment by which every line then in Kafka has since been
+	// observed. It is zero while that isn't known.
+	Watermark time.Time
+}
+
+// Incident is an alert as the signals show it, without id, state or revision.
+type Incident struct {
+	schemas.Alert
+	arrival span // of its first and latest signs; zero for a file
+	// quiet is how long after its last sign the incident is over.
+	quiet time.Duration
+	// loud is when it became a warning or worse.
+	loud  time.Time
+	cause *Incident
+	fleet *Incident
+}
+
+// span is a closed interval. The zero value is empty.
+type span struct{ first, last time.Time }
+
+func (s *span) include(other span) {
+	if s.first.IsZero() || !other.first.IsZero() && other.first.Before(s.first) {
+		s.first = other.first
+	}
+	if other.last.After(s.last) {
+		s.last = other.last
+	}
+}
+
+func (s span) near(other span, within time.Duration) bool {
+	return !s.first.After(other.last.Add(within)) && !other.first.After(s.last.Add(within))
+}
+
+func (s span) length() time.Duration { return s.last.Sub(s.first) }
+
+func (i *Incident) span() span { return span{i.FirstSeen, i.LastSeen} }
+
+func minuteOf(t time.Time) int64 { return t.Unix() / 60 }
+
+type cluster struct {
+	name   string
+	seen   span
+	nodes  map[string]*node
+	series map[seriesKey]*series
+	rates  map[string]*rate
+
+	// named are the incidents that rules find; nil after a change.
+	named []*Incident
+	// config are those about settings, as of configMinute; nil after a change.
+	config       []*Incident
+	configMinute int64
+}
+
+type node struct {
+	name          string
+	seen, arrival span
+	marks         []mark
+	starts        []Start // derived from marks; nil after a change
+	settings      map[string]setting
+	habit         habit
+}
+
+// Detector is not safe for concurrent use.
+type Detector struct {
+	catalog  *rules.Catalog
+	learns   bool
+	clusters map[string]*cluster
+	nodes    int
+	rates    int
+	novelty  novelty
+}
+
+// New returns a Detector of the failures that rules name.
+func New(catalog *rules.Catalog) *Detector {
+	return &Detector{catalog: catalog, clusters: map[string]*cluster{}}
+}
+
+// NewForFleet returns a Detector that also learns what is normal, and compares
+// servers and clusters.
+func NewForFleet(catalog *rules.Catalog) *Detector {
+	d := New(catalog)
+	d.learns, d.novelty = true, novelty{patterns: map[string]*newPattern{}, fresh: map[string]*newPattern{}}
+	return d
+}
+
+// Interest says how rows must be summed up for Observe.
+func (d *Detector) Interest() schemas.Interest {
+	interest := schemas.Interest{Flags: slices.Sorted(maps.Keys(watchedFlags))}
+	for _, rule := range d.catalog.Rules {
+		switch {
+		case rule.Stage != "":
+			interest.Moments = append(interest.Moments, rule.Class)
+		case len(rule.Alerts) > 0:
+			interest.Failures = append(interest.Failures, rule.Class)
+		case rule.Harmless:
+			interest.Harmless = append(interest.Harmless, rule.Class)
+		}
+	}
+	return interest
+}
+
+// ObserveEvent observes one event. It keeps none of the event's strings.
+func (d *Detector) ObserveEvent(ev *schemas.Event, arrived time.Time) {
+	if ev.Program != "" {
+		return
+	}
+	d.Observe(&schemas.Signal{
+		Cluster: ev.Cluster, Node: ev.Node, Class: ev.Class, Subject: ev.Subject, Cause: ev.Cause,
+		PatternID: ev.PatternID, Pattern: ev.Pattern, Severity: ev.Severity,
+		Count: 1, First: ev.Time, Last: ev.Time, Arrived: arrived, Sample: ev.Message,
+	})
+}
+
+// Observe takes in a signal, which must be given once only. It keeps none of
+// the signal's strings.
+func (d *Detector) Observe(s *schemas.Signal) {
+	c, n := d.source(s.Cluster, s.Node)
+	if n == nil {
+		return
+	}
+	seen, arrival := span{s.First, s.Last}, span{s.Arrived, s.Arrived}
+	c.seen.include(seen)
+	n.seen.include(seen)
+	n.arrival.include(arrival)
+
+	rule := d.catalog.Rule(s.Class)
+	if rule != nil && rule.Stage != "" {
+		n.addMark(rule, s)
+		c.named, c.config = nil, nil
+	}
+	if s.Class == schemas.ClassFlag || s.Class == schemas.ClassAdmissionPlugins {
+		n.addSetting(s)
+		c.config = nil
+	}
+	switch {
+	case rule != nil && len(rule.Alerts) > 0:
+		for _, kind := range rule.Alerts {
+			if s.Count > 0 {
+				c.seriesOf(d.catalog.Kind(kind), s.Subject).add(n, rule, s)
+			}
+		}
+		c.named = nil
+	case !d.learns:
+	case s.Severity >= schemas.SeverityWarning && (rule == nil || !rule.Harmless):
+		d.countError(c, n, rule, s)
+	case s.Count > 0:
+		n.habit.add(s.First)
+	}
+}
+
+func (d *Detector) source(clusterName, nodeName string) (*cluster, *node) {
+	c := d.clusters[clusterName]
+	if c != nil && c.nodes[nodeName] != nil {
+		return c, c.nodes[nodeName]
+	}
+	if d.nodes >= maxNodes {
+		return nil, nil
+	}
+	if c == nil {
+		c = &cluster{name: strings.Clone(clusterName), nodes: map[string]*node{}}
+		d.clusters[c.name] = c
+	}
+	n := &node{name: strings.Clone(nodeName)}
+	c.nodes[n.name], c.named = n, nil
+	d.nodes++
+	return c, n
+}
+
+func sampleOf(s *schemas.Signal) string {
+	return strings.Clone(text.Head(s.Sample, schemas.SampleBytes))
+}
+
+// Incidents returns all incidents that the signals show, oldest first. They
+// are valid until the next call of any method.
+func (d *Detector) Incidents(clock Clock) []*Incident {
+	var all []*Incident
+	for _, c := range d.clusters {
+		if c.named == nil {
+			c.named = append(d.namedIncidents(c), d.restartLoops(c)...)
+			sortIncidents(c.named)
+			d.linkCauses(c.named)
+		}
+		all = append(all, c.named...)
+		if d.learns {
+			all = append(all, d.spikes(c)...)
+			all = append(all, d.silences(c, clock)...)
+			all = append(all, d.configIncidents(c)...)
+		}
+	}
+	if d.learns {
+		all = append(all, d.newErrors()...)
+		sortIncidents(all)
+		all = append(all, d.fleetIncidents(all)...)
+	}
+	sortIncidents(all)
+	return all
+}
+
+func sortIncidents(incidents []*Incident) {
+	slices.SortFunc(incidents, func(a, b *Incident) int {
+		if order := a.FirstSeen.Compare(b.FirstSeen); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Subject, b.Subject))
+	})
+}
+
+// linkCauses points each symptom to the incident, at the same time, of the
+// first kind that its own lists.
+func (d *Detector) linkCauses(incidents []*Incident) {
+	for _, symptom := range incidents {
+		for _, kind := range d.catalog.Kind(symptom.Kind).CausedBy {
+			i := slices.IndexFunc(incidents, func(cause *Incident) bool {
+				return cause.Kind == kind && cause.span().near(symptom.span(), time.Minute) && explains(cause, symptom)
+			})
+			if i >= 0 {
+				symptom.cause = incidents[i]
+				break
+			}
+		}
+	}
+}
+
+func explains(cause, symptom *Incident) bool {
+	for ancestor := cause; ancestor != nil; ancestor = ancestor.cause {
+		if ancestor == symptom {
+			return false
+		}
+	}
+	switch {
+	case symptom.Blame == "etcd" || symptom.Blame == "response":
+		return cause.Kind == "etcd_unavailable" && symptom.Blame == "etcd"
+	case symptom.Blame == "webhook":
+		return cause.Subject == symptom.Subject
+	case cause.Kind == "certificate_expired": // one client's certificate explains little
+		return cause.Severity != schemas.Info || symptom.Severity == schemas.Info
+	}
+	return true
+}
+
+// Forget drops what arrived longer than History ago, which bounds memory.
+func (d *Detector) Forget(now time.Time) {
+	horizon := now.Add(-History)
+	for name, c := range d.clusters {
+		maps.DeleteFunc(c.series, func(_ seriesKey, s *series) bool { return s.forget(horizon) })
+		d.rates -= len(c.rates)
+		maps.DeleteFunc(c.rates, func(_ string, r *rate) bool { return r.forget(now) })
+		d.rates += len(c.rates)
+		d.nodes -= len(c.nodes)
+		// A quiet server's version and flags hold for as long as it runs.
+		maps.DeleteFunc(c.nodes, func(_ string, n *node) bool {
+			n.forgetMarks(horizon)
+			n.habit.forget(now)
+			return n.arrival.last.Before(horizon) && len(n.marks) == 0 || now.Sub(n.arrival.last) > 30*24*time.Hour
+		})
+		d.nodes += len(c.nodes)
+		if c.named = nil; len(c.nodes) == 0 {
+			delete(d.clusters, name)
+		}
+	}
+	d.novelty.forget(horizon)
+}

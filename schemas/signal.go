@@ -1,0 +1,57 @@
+package schemas
+
+import "time"
+
+// Signal sums up the rows of one source, class, subject and cause within one
+// minute. Detectors read signals rather than rows, so a flood costs them little.
+type Signal struct {
+	Cluster, Node         string
+	Class, Subject, Cause string
+	// PatternID and Pattern are set for warnings and errors.
+	PatternID, Pattern string
+	Severity           Severity
+	// Count is 0 for a signal that only says that such rows exist from First to
+	// Last, however long that is.
+	Count       uint64
+	First, Last time.Time
+	// Arrived is when the rows were stored. It is zero for rows of a file.
+	Arrived time.Time
+	// Sample is the start of the first row's message; for a flag, the last's.
+	Sample string
+}
+
+// SampleBytes bounds a Signal's Sample.
+const SampleBytes = 700
+
+// Interest says which rows the detectors need told apart. All others count
+// only as signs of life.
+type Interest struct {
+	// Failures are the classes that raise alerts.
+	Failures []string
+	// Moments are the classes whose rows each need their exact time.
+	Moments []string
+	// Harmless are the classes that are no errors, whatever their severity.
+	Harmless []string
+	// Flags are the names of the flags that matter.
+	Flags []string
+}
+
+// Classes that the parts outside the rules rely on.
+const (
+	ClassFlag             = "flag"
+	ClassVersion          = "version"
+	ClassAdmissionPlugins = "admission_plugins"
+)
+
+// Change is a row of the alert outbox.
+type Change struct {
+	Alert
+	// Sequence orders the outbox.
+	Sequence uint64
+	// Publish is false for a muted change, and for a refresh of the counts.
+	Publish bool
+	// Announced says whether any revision so far was published.
+	Announced bool
+	// Began is when the incident's first sign was stored.
+	Began time.Time
+}
