@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"klaxon/enrich/internal/envelope"
+	"klaxon/enrich/internal/parse"
 	"klaxon/enrich/internal/redact"
+	"klaxon/enrich/internal/text"
 	"klaxon/enrich/rules"
 	"klaxon/schemas"
 )
@@ -65,6 +67,20 @@ func (e *Enricher) Rules() *rules.Catalog { return e.catalog.Load() }
 
 // SetRules replaces the rules, from the next batch on.
 func (e *Enricher) SetRules(catalog *rules.Catalog) { e.catalog.Store(catalog) }
+
+// Reclassifier returns a function that classifies a stored event by the rules in
+// force, and reports whether they keep it. What it sets is valid until its next
+// call, and only one goroutine may use it.
+func (e *Enricher) Reclassifier() func(*schemas.Event) bool {
+	var arena text.Arena
+	parser := parse.New(&arena, e.secrets)
+	return func(ev *schemas.Event) bool {
+		arena.Reset()
+		parser.Reset()
+		rule := parser.Reparse(ev, e.Rules())
+		return rule == nil || !rule.Drop
+	}
+}
 
 // Result is what one batch gave. All of it is valid only until the callback
 // that received it returns.

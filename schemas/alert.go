@@ -1,7 +1,9 @@
 package schemas
 
 import (
+	"bytes"
 	_ "embed" // for the JSON Schema
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -106,4 +108,13 @@ func SubjectToken(name string) string {
 		}
 	}
 	return token.String()
+}
+
+// JSON returns the alert as it is published, on one line.
+func (a *Alert) JSON() ([]byte, error) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false) // queries and patterns are full of < and >
+	err := encoder.Encode(a)
+	return bytes.TrimSpace(line.Bytes()), err
 }

@@ -91,6 +91,7 @@ func (u *Unwrapper) object(whole string, f *fields) bool {
 		return true
 	}
 	u.describe(f)
+	u.name(formOf(f))
 	switch {
 	case isAudit || isNative:
 		u.leaf(whole)

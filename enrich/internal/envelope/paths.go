@@ -42,6 +42,11 @@ const (
 	fieldNativeTime
 	fieldNativeMessage
 	fieldDockerAttrs
+	fieldByVector
+	fieldByFilebeat
+	fieldByFluentd
+	fieldByOpenShift
+	fieldByGKE
 	fieldCount
 )
 
@@ -87,6 +92,11 @@ var knownPaths = map[field][]string{
 	fieldNativeTime:    {"ts"},
 	fieldNativeMessage: {"msg"},
 	fieldDockerAttrs:   {"attrs"},
+	fieldByVector:      {"source_type"},
+	fieldByFilebeat:    {"@metadata"},
+	fieldByFluentd:     {"docker"},
+	fieldByOpenShift:   {"log_type"},
+	fieldByGKE:         {"logName"},
 }
 
 // target is what to do with the value at a path.

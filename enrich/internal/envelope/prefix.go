@@ -22,15 +22,27 @@ func (u *Unwrapper) stripPrefix(line string) (string, bool) {
 	if inner, ok := strings.CutPrefix(line, "\ufeff"); ok {
 		return inner, true
 	}
-	for _, strip := range [...]func(*Unwrapper, string) (string, bool){
-		(*Unwrapper).timestamped, (*Unwrapper).syslog, (*Unwrapper).kubectl, (*Unwrapper).logfmt,
-		(*Unwrapper).talos, (*Unwrapper).compose, (*Unwrapper).quoted, (*Unwrapper).unknown,
-	} {
-		if inner, ok := strip(u, line); ok {
+	for _, prefix := range prefixes {
+		if inner, ok := prefix.strip(u, line); ok {
+			u.name(prefix.form)
 			return inner, true
 		}
 	}
 	return "", false
+}
+
+var prefixes = [...]struct {
+	form  string
+	strip func(*Unwrapper, string) (string, bool)
+}{
+	{"CRI or timestamped", (*Unwrapper).timestamped},
+	{"syslog", (*Unwrapper).syslog},
+	{"kubectl logs", (*Unwrapper).kubectl},
+	{"k0s", (*Unwrapper).logfmt},
+	{"talosctl", (*Unwrapper).talos},
+	{"docker compose", (*Unwrapper).compose},
+	{"quoted", (*Unwrapper).quoted},
+	{"prefixed", (*Unwrapper).unknown},
 }
 
 // timestamped reads CRI, `kubectl logs --timestamps` and syslog with ISO times.
@@ -74,6 +86,7 @@ func (u *Unwrapper) hostAndTag(s string, doubtful bool) (string, bool) {
 		return "", false
 	}
 	u.origin.Node, u.origin.Program = host, tag
+	u.name("syslog")
 	return u.restoreTab(body), true
 }
 

@@ -33,6 +33,8 @@ var (
 // Origin is what a line's wrappings say about it. Any field may be empty.
 type Origin struct {
 	Cluster, Node string
+	// Form names the outermost wrapping.
+	Form string
 	// Program is the writer: a syslog tag, a container's name or the like.
 	Program string
 	// Stream separates outputs of one process that interleave freely.
@@ -88,6 +90,7 @@ func (u *Unwrapper) payload(data string) {
 		}
 		u.nested(plain, (*Unwrapper).payload)
 	case isOTLP(data):
+		u.name(FormOTLP)
 		u.otlpProtobuf(data)
 	default:
 		u.text(u.jsonValues(strings.TrimPrefix(data, "\ufeff")))
@@ -187,6 +190,12 @@ func (u *Unwrapper) emitRejected(input string, reason error) {
 	u.origin.Rejected, u.origin.Partial = reason, false
 	u.emit(text.Head(input, RejectedBytes), &u.origin)
 	u.origin.Rejected = nil
+}
+
+func (u *Unwrapper) name(form string) {
+	if u.origin.Form == "" {
+		u.origin.Form = form
+	}
 }
 
 // set overwrites *field unless value is empty: inner wrappings know best.

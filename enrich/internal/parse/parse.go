@@ -68,9 +68,31 @@ func (p *Parser) Parse(ev *schemas.Event, r *assemble.Record, catalog *rules.Cat
 		Span: schemas.Span{First: r.At, Last: r.Last, Stream: source.ID, KafkaTime: r.Clues.Kafka / 1000},
 	}
 	p.first = len(p.attrs)
-	read := p.read(ev, r)
+	return p.classify(ev, p.read(ev, r), catalog)
+}
+
+// Reparse reads a stored event's message again, under other rules.
+func (p *Parser) Reparse(ev *schemas.Event, catalog *rules.Catalog) *rules.Rule {
+	p.first, ev.Subject, ev.Cause = len(p.attrs), "", ""
+	var read reading
+	switch ev.Format {
+	case schemas.FormatAudit:
+		read = p.audit(ev, ev.Message)
+	case schemas.FormatRejected:
+		read.kind = rules.RecordRejected
+	case schemas.FormatText, schemas.FormatPanic, schemas.FormatFragment:
+		record := assemble.Record{Line: assemble.Line{Text: ev.Message}, Fragment: ev.Format == schemas.FormatFragment}
+		record.Describe(nil)
+		read = p.headerless(ev, &record)
+	default:
+		read = p.message(ev)
+	}
+	return p.classify(ev, read, catalog)
+}
+
+func (p *Parser) classify(ev *schemas.Event, read reading, catalog *rules.Catalog) *rules.Rule {
 	ev.Attrs = p.attrs[p.first:len(p.attrs):len(p.attrs)]
-	if source.Program != "" {
+	if ev.Program != "" {
 		read.kind, ev.Subject, ev.Cause = rules.RecordForeign, "", ""
 	}
 

@@ -3,7 +3,7 @@ alerts:
     summary: Requests are slow
     likely_cause: The traces don't show which step took the time; etcd, a webhook and a starved CPU are the usual ones.
     next_step: Look at the slowest requests and their steps in the `requests` view.
-    min_count: 3
+    min_count: 2
     warn_count: 30
     escalates: true
     caused_by: [etcd_unavailable, webhook_failing, decryption_failing]

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	"klaxon/enrich"
+	"klaxon/internal/report"
+	"klaxon/internal/terminal"
+)
+
+type explainCommand struct {
+	Input offlineFlags `embed:""`
+	JSON  bool         `name:"json" help:"Print the report as one JSON object."`
+}
+
+func (*explainCommand) Help() string {
+	return "Several files are several servers of one cluster. The exit status is 0 whatever the log shows.\n\n" +
+		"    kubectl -n kube-system logs kube-apiserver-cp-1 | klaxon explain -"
+}
+
+func (c *explainCommand) Run(ctx context.Context, env *environment) error {
+	enricher, err := c.Input.Reading.Enricher()
+	if err != nil {
+		return err
+	}
+	builder := report.NewBuilder(enricher.Rules())
+	err = c.Input.enrich(ctx, enricher, func(result *enrich.Result) error {
+		builder.Add(result)
+		return nil
+	})
+	// What came before the damage in a file is still worth reading.
+	if found := builder.Finish(); err == nil || found.Lines > 0 && ctx.Err() == nil {
+		if !c.JSON {
+			found.Print(env.stdout)
+			return err
+		}
+		var encoded bytes.Buffer
+		encoder := json.NewEncoder(&encoded)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		if err := encoder.Encode(found); err != nil {
+			return err
+		}
+		env.stdout.Printf("%s", terminal.SafeJSON(encoded.Bytes()))
+	}
+	return err
+}

@@ -1,0 +1,74 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"klaxon/enrich"
+	"klaxon/enrich/detect"
+	"klaxon/schemas"
+	"klaxon/sink"
+)
+
+// backtestStep is how much of the past is judged at a time.
+const backtestStep = 10 * time.Minute
+
+// Backtest returns the alerts that enricher's rules would have raised on the
+// rows stored in the last while. It classifies every row again, so that new
+// classes count, and writes nothing.
+func Backtest(ctx context.Context, server *sink.ClickHouse, enricher *enrich.Enricher, length time.Duration, clusters []string,
+	progress func(done, total, rows int64),
+) ([]schemas.Alert, error) {
+	now, _, err := server.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	since, catalog := now.Add(-length), enricher.Rules()
+	detector, ledger := detect.NewForFleet(catalog), detect.NewLedger(nil, time.Time{}, since)
+	if err := server.Background(ctx, detector.Interest(), since, func(s *schemas.Signal) {
+		if len(clusters) == 0 || slices.Contains(clusters, s.Cluster) {
+			detector.Observe(s)
+		}
+	}); err != nil {
+		return nil, err
+	}
+	steps, err := server.BusySteps(ctx, since, backtestStep)
+	if err != nil {
+		return nil, err
+	}
+
+	fired := map[string]schemas.Alert{}
+	judge := func(at time.Time) {
+		clock := detect.Clock{Now: at, Watermark: at}
+		for _, change := range ledger.Update(detector.Incidents(clock), clock, catalog.Mutes) {
+			if change.Announced {
+				fired[change.ID] = change.Alert
+			}
+		}
+		detector.Forget(at)
+	}
+	reclassify := enricher.Reclassifier()
+	var rows int64
+	for i, from := range steps {
+		to := from.Add(backtestStep)
+		err := server.Events(ctx, from, to, clusters, func(ev *schemas.Event, stored time.Time) {
+			if rows++; reclassify(ev) {
+				detector.ObserveEvent(ev, stored)
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+		if to.Before(now) {
+			judge(to)
+		}
+		progress(int64(i+1), int64(len(steps)), rows)
+	}
+	judge(time.Now().Add(5 * time.Second)) // past the time that the ledger waits for more rows
+	return slices.SortedFunc(maps.Values(fired), func(a, b schemas.Alert) int {
+		return cmp.Or(a.FirstSeen.Compare(b.FirstSeen), cmp.Compare(a.ID, b.ID))
+	}), nil
+}

@@ -1,0 +1,103 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"klaxon/enrich/detect"
+	"klaxon/ingest"
+	"klaxon/schemas"
+)
+
+const watchEvery = 5 * time.Second
+
+// heartbeat is what every worker publishes on schemas.HeartbeatSubject.
+type heartbeat struct {
+	Time    time.Time `json:"time"`
+	Worker  string    `json:"worker"`
+	Group   string    `json:"group"`
+	Storing bool      `json:"storing"`
+}
+
+// watch probes the servers, sends heartbeats, and says on NATS when rows can't
+// be stored. That alert can't go through the outbox, which is in ClickHouse.
+func (w *Worker) watch(ctx context.Context) {
+	host, _ := os.Hostname()
+	streamReady, announced := false, false
+	// A worker that crashed may have left the alert firing.
+	mustResolve := true
+	for pause := time.Duration(0); ; pause = min(watchEvery, pause+time.Second) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		clickhouseErr, kafkaErr := w.ClickHouse.Ping(ctx), w.probeKafka(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		w.health.report(partClickHouse, clickhouseErr)
+		w.health.report(partKafka, kafkaErr)
+		since, reason := w.health.stalled()
+
+		err := w.NATS.Check()
+		if err == nil && !streamReady {
+			err = w.NATS.EnsureStream(ctx)
+		}
+		if err == nil {
+			payload, _ := json.Marshal(heartbeat{time.Now().UTC(), host, w.Group.ID, reason == nil}) // it has no value that can fail
+			err = w.NATS.Heartbeat(payload)
+		}
+		switch {
+		case err != nil:
+		case reason != nil && time.Since(since) >= w.StallAfter:
+			if err = w.announceStall(ctx, host, since, reason); err == nil && !announced {
+				w.Log.Error().Err(reason).Msg("Published pipeline_stalled")
+			}
+			announced, mustResolve = err == nil, true
+		case reason == nil && mustResolve:
+			err = w.announceStall(ctx, host, since, nil)
+			announced, mustResolve = false, err != nil
+		}
+		if streamReady = err == nil; ctx.Err() == nil {
+			w.health.report(partNATS, err)
+		}
+	}
+}
+
+func (w *Worker) probeKafka(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, watchEvery)
+	defer cancel()
+	if _, err := w.Kafka.Topics(ctx, w.Group.Topics); !errors.Is(err, ingest.ErrNoTopic) { // the consumer reports that one
+		return err
+	}
+	return nil
+}
+
+// announceStall brings pipeline_stalled on the stream up to date. Workers that
+// do so together derive the same id and revision, so only one succeeds.
+func (w *Worker) announceStall(ctx context.Context, host string, since time.Time, reason error) error {
+	alert, version, err := w.NATS.Latest(ctx, detect.KindPipelineStalled)
+	if firing := alert != nil && alert.State == schemas.Firing; err != nil || firing == (reason != nil) {
+		return err
+	}
+	if reason == nil {
+		alert.State, alert.Revision = schemas.Resolved, alert.Revision+1
+	} else {
+		kind := w.Enricher.Rules().Kind(detect.KindPipelineStalled)
+		alert = &schemas.Alert{
+			SchemaVersion: schemas.AlertSchemaVersion, ID: fmt.Sprintf("%016x", xxh3.HashStringSeed(kind.Name, version)), Revision: 1,
+			State: schemas.Firing, Kind: kind.Name, Severity: kind.Conclusive, Subject: w.Group.ID, Nodes: []string{host},
+			Summary: kind.Summary, LikelyCause: kind.LikelyCause, NextStep: kind.NextStep, Count: 1,
+			FirstSeen: since.UTC(), Evidence: []string{reason.Error()}, Query: "SELECT max(stored_at) FROM klaxon.events",
+		}
+	}
+	alert.LastSeen = time.Now().UTC()
+	return w.NATS.Publish(ctx, alert)
+}

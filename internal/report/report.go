@@ -1,0 +1,218 @@
+// Package report builds what `klaxon explain` says of a log. It streams: its
+// memory does not grow with the log.
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"klaxon/enrich"
+	"klaxon/enrich/detect"
+	"klaxon/enrich/rules"
+	"klaxon/schemas"
+)
+
+const (
+	shownRequests = 5
+	shownErrors   = 8
+	maxPatterns   = 5000
+)
+
+// Report is the JSON of `klaxon explain --json`.
+type Report struct {
+	Verdict string    `json:"verdict"`
+	Lines   uint64    `json:"lines"`
+	Events  uint64    `json:"events"`
+	From    time.Time `json:"from,omitzero"`
+	To      time.Time `json:"to,omitzero"`
+
+	Alerts   []schemas.Alert  `json:"alerts"`
+	Findings []detect.Finding `json:"findings"`
+	Starts   []detect.Start   `json:"starts"`
+	// Notes say what the lines imply, beyond any alert.
+	Notes        []string       `json:"notes"`
+	Slowest      []Request      `json:"slowest_requests"`
+	Unrecognised []Unrecognised `json:"unrecognised"`
+	// BlindSpots are what this log cannot show.
+	BlindSpots []string `json:"blind_spots"`
+
+	nodes int
+}
+
+// Request is a slow request.
+type Request struct {
+	Time        time.Time `json:"time"`
+	Node        string    `json:"node"`
+	DurationMS  float64   `json:"duration_ms"`
+	Verb        string    `json:"verb"`
+	URL         string    `json:"url"`
+	UserAgent   string    `json:"user_agent"`
+	SlowestStep string    `json:"slowest_step"`
+	Blame       string    `json:"blame"`
+}
+
+// Unrecognised is a warning or error that no rule knows.
+type Unrecognised struct {
+	PatternID string `json:"pattern_id"`
+	Pattern   string `json:"pattern"`
+	Severity  string `json:"severity"`
+	Count     uint64 `json:"count"`
+	Example   string `json:"example"`
+}
+
+// Builder gathers a Report.
+type Builder struct {
+	catalog  *rules.Catalog
+	detector *detect.Detector
+	report   Report
+	unknown  map[string]*Unrecognised
+	nodes    map[[2]string]*nodeLog
+	latest   *nodeLog
+
+	logLines, traces, requests, audits, rejected uint64
+}
+
+// nodeLog is how one server's log ends.
+type nodeLog struct {
+	cluster, node string
+	last          time.Time
+	// doing is the class of its last line that shows what it was busy with.
+	doing string
+	flags map[string]string
+}
+
+// NewBuilder returns an empty Builder.
+func NewBuilder(catalog *rules.Catalog) *Builder {
+	return &Builder{catalog: catalog, detector: detect.New(catalog), unknown: map[string]*Unrecognised{}, nodes: map[[2]string]*nodeLog{}}
+}
+
+// Add takes in one result of the enricher.
+func (b *Builder) Add(result *enrich.Result) {
+	for i := range result.Dropped {
+		b.report.Lines += uint64(result.Dropped[i].Lines)
+	}
+	b.report.Events += uint64(len(result.Events))
+	for i := range result.Events {
+		ev := &result.Events[i]
+		if b.report.Lines += uint64(ev.Lines); ev.Program == "" {
+			b.detector.ObserveEvent(ev, time.Time{})
+			b.note(ev)
+		}
+	}
+}
+
+func (b *Builder) note(ev *schemas.Event) {
+	switch ev.Format {
+	case schemas.FormatRejected:
+		b.rejected++
+		return
+	case schemas.FormatText, schemas.FormatFragment:
+		if ev.Class == rules.Unclassified || ev.Format == schemas.FormatFragment && ev.Attrs.Get("trace_id") == "" {
+			return
+		}
+	}
+	b.logLines++
+	if b.report.From.IsZero() || ev.Time.Before(b.report.From) {
+		b.report.From = ev.Time
+	}
+	if ev.Time.After(b.report.To) {
+		b.report.To = ev.Time
+	}
+	log := b.logOf(ev)
+	if !ev.Time.Before(log.last) {
+		if log.last = ev.Time; ev.Class != rules.Unclassified {
+			log.doing = ev.Class
+		}
+	}
+	switch ev.Class {
+	case schemas.ClassFlag:
+		switch ev.Subject {
+		case "v", "logtostderr", "alsologtostderr", "log-flush-frequency":
+			log.flags[strings.Clone(ev.Subject)] = strings.Clone(ev.Attrs.Get("value"))
+		}
+	case "slow_request":
+		b.traces++
+		b.noteSlow(ev)
+	case "slow_call":
+		b.traces++
+	case "request", "request_rejected":
+		b.requests++
+	case "audit", "audit_rejected":
+		b.audits++
+	case rules.Unclassified:
+		if ev.Severity >= schemas.SeverityWarning {
+			b.noteUnknown(ev)
+		}
+	}
+}
+
+func (b *Builder) logOf(ev *schemas.Event) *nodeLog {
+	if b.latest == nil || b.latest.node != ev.Node || b.latest.cluster != ev.Cluster {
+		key := [2]string{ev.Cluster, ev.Node}
+		if b.latest = b.nodes[key]; b.latest == nil {
+			b.latest = &nodeLog{cluster: ev.Cluster, node: ev.Node, flags: map[string]string{}}
+			b.nodes[key] = b.latest
+		}
+	}
+	return b.latest
+}
+
+func (b *Builder) noteSlow(ev *schemas.Event) {
+	duration, _ := strconv.ParseFloat(ev.Attrs.Get("duration_ms"), 64)
+	slowest := b.report.Slowest
+	at := slices.IndexFunc(slowest, func(r Request) bool { return r.DurationMS < duration })
+	if at < 0 {
+		if at = len(slowest); at == shownRequests {
+			return
+		}
+	}
+	get := func(key string) string { return strings.Clone(ev.Attrs.Get(key)) }
+	slowest = slices.Insert(slowest, at, Request{
+		Time: ev.Time, Node: ev.Node, DurationMS: duration, Verb: cmp.Or(get("verb"), get("trace_name")), URL: get("url"),
+		UserAgent: get("user_agent"), SlowestStep: get("slowest_step"), Blame: ev.Cause,
+	})
+	b.report.Slowest = slowest[:min(len(slowest), shownRequests)]
+}
+
+func (b *Builder) noteUnknown(ev *schemas.Event) {
+	known := b.unknown[ev.PatternID]
+	if known == nil {
+		if len(b.unknown) >= maxPatterns {
+			return
+		}
+		example := strings.ToValidUTF8(ev.Message[:min(len(ev.Message), schemas.SampleBytes)], "")
+		known = &Unrecognised{strings.Clone(ev.PatternID), strings.Clone(ev.Pattern), ev.Severity.String(), 0, strings.Clone(example)}
+		b.unknown[known.PatternID] = known
+	}
+	known.Count++
+}
+
+// Finish returns the report. An incident whose signs reach the log's end counts
+// as still firing.
+func (b *Builder) Finish() *Report {
+	r := &b.report
+	clock := detect.Clock{Now: r.To, Watermark: r.To}
+	r.Alerts, r.nodes = []schemas.Alert{}, len(b.nodes)
+	for _, change := range detect.NewLedger(nil, time.Time{}, r.To).Update(b.detector.Incidents(clock), clock, b.catalog.Mutes) {
+		if change.Publish {
+			r.Alerts = append(r.Alerts, change.Alert)
+		}
+	}
+	r.Starts, r.Findings, r.Unrecognised = b.detector.Starts(), b.detector.Findings(), []Unrecognised{}
+	byCount := func(x, y *Unrecognised) int {
+		return cmp.Or(cmp.Compare(y.Count, x.Count), cmp.Compare(x.Pattern, y.Pattern))
+	}
+	for _, unknown := range slices.SortedFunc(maps.Values(b.unknown), byCount)[:min(len(b.unknown), shownErrors)] {
+		r.Unrecognised = append(r.Unrecognised, *unknown)
+	}
+	if r.Slowest == nil {
+		r.Slowest = []Request{}
+	}
+	r.Notes, r.BlindSpots = b.notes(), b.blindSpots()
+	r.Verdict = b.verdict()
+	return r
+}

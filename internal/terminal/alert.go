@@ -1,0 +1,53 @@
+package terminal
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"klaxon/schemas"
+)
+
+// Level returns an alert's severity as a coloured word of fixed width.
+func (s Screen) Level(level schemas.Level) string {
+	switch level {
+	case schemas.Critical:
+		return s.Paint(Red, "CRITICAL")
+	case schemas.Warning:
+		return s.Paint(Yellow, "WARNING ")
+	}
+	return s.Paint(Cyan, "INFO    ")
+}
+
+// Lasted says how often and for how long an incident showed.
+func Lasted(a *schemas.Alert) string {
+	if length := a.LastSeen.Sub(a.FirstSeen).Round(time.Second); length > 0 {
+		return Count(a.Count, "time") + " in " + length.String()
+	}
+	return Count(a.Count, "time")
+}
+
+// Alert prints one entry of the feed. If brief, it leaves out the advice.
+func (s Screen) Alert(a *schemas.Alert, brief bool) {
+	state, at := s.Paint(Bold, "firing  "), a.FirstSeen
+	if a.State == schemas.Resolved {
+		state, at = s.Paint(Green, "resolved"), a.LastSeen
+	}
+	s.Printf("%s  %s %s  %s  %s\n", s.Paint(Faint, at.UTC().Format("2006-01-02 15:04:05Z")), state, s.Level(a.Severity),
+		s.Paint(Bold, Safe(cmp.Or(a.Cluster, "(fleet)"))), Safe(a.Kind))
+	s.Field("what", a.Summary)
+	if brief {
+		return
+	}
+	s.Field("why", a.LikelyCause)
+	s.Field("next", a.NextStep)
+	seen := Lasted(a)
+	if where := append(a.Nodes[:len(a.Nodes):len(a.Nodes)], a.Clusters...); strings.Join(where, "") != "" {
+		seen += ", on " + Clip(strings.Join(where, ", "), 200)
+	}
+	if seen += "; id " + a.ID; a.CausedBy != "" {
+		seen += ", caused by " + a.CausedBy
+	}
+	s.Field("seen", seen)
+	s.Field("more", a.URL)
+}

@@ -1,0 +1,108 @@
+package sink
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"klaxon/schemas"
+)
+
+// StoreChanges appends to the alert outbox, through the fence.
+func (c *ClickHouse) StoreChanges(ctx context.Context, fence Fence, changes []schemas.Change) error {
+	insert, err := c.beginInsert(ctx, "INSERT INTO klaxon.alert_changes (sequence, id, alert, publish, announced, began)", fence)
+	if err != nil {
+		return err
+	}
+	for i := range changes {
+		change := &changes[i]
+		alert, err := change.JSON()
+		if err == nil {
+			err = insert.Append(change.Sequence, change.ID, string(alert), change.Publish, change.Announced, change.Began)
+		}
+		if err != nil {
+			insert.abort()
+			return insert.explain(err)
+		}
+	}
+	return insert.finish()
+}
+
+func (c *ClickHouse) changes(ctx context.Context, query string) (changes []schemas.Change, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	err = c.each(ctx, "alerts", query, func(rows driver.Rows) error {
+		var change schemas.Change
+		var alert string
+		if err := rows.Scan(&change.Sequence, &alert, &change.Publish, &change.Announced, &change.Began); err != nil {
+			return err
+		}
+		err := json.Unmarshal([]byte(alert), &change.Alert)
+		changes = append(changes, change)
+		return err
+	})
+	return changes, err
+}
+
+// LatestChanges returns the last change of each alert that is firing, or that
+// changed after since.
+func (c *ClickHouse) LatestChanges(ctx context.Context, since time.Time) ([]schemas.Change, error) {
+	return c.changes(ctx, `SELECT sequence, alert, publish, announced, began FROM klaxon.alert_changes
+WHERE sequence IN (SELECT max(sequence) FROM klaxon.alert_changes GROUP BY id)
+	AND (stored_at >= `+sqlTime(since)+` OR JSONExtractString(alert, 'state') = 'firing')
+ORDER BY sequence`)
+}
+
+// Unpublished returns the next changes to publish after a sequence number.
+func (c *ClickHouse) Unpublished(ctx context.Context, after uint64) ([]schemas.Change, error) {
+	return c.changes(ctx, fmt.Sprintf(
+		"SELECT sequence, alert, publish, announced, began FROM klaxon.alert_changes WHERE sequence > %d AND publish ORDER BY sequence LIMIT 500", after))
+}
+
+// Cursor returns the highest value stored under name, or 0.
+func (c *ClickHouse) Cursor(ctx context.Context, name string) (value uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	err = c.each(ctx, "a cursor", "SELECT max(value) FROM klaxon.cursors WHERE name = "+schemas.QuoteSQL(name),
+		func(rows driver.Rows) error { return rows.Scan(&value) })
+	return value, err
+}
+
+// AdvanceCursor stores a cursor. Cursors only rise, so this needs no fence.
+func (c *ClickHouse) AdvanceCursor(ctx context.Context, name string, value uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return c.exec(ctx, "store a cursor in", fmt.Sprintf("INSERT INTO klaxon.cursors (name, value) SETTINGS async_insert = 0 VALUES (%s, %d)", schemas.QuoteSQL(name), value))
+}
+
+// Silence is a maintenance window. Cluster, Kind and Subject may hold *
+// wildcards, and match everything when empty.
+type Silence struct {
+	Cluster, Kind, Subject string
+	Starts, Ends           time.Time
+	Reason                 string
+}
+
+// StoreSilence adds a silence, or replaces the one with the same match and start.
+func (c *ClickHouse) StoreSilence(ctx context.Context, s Silence) error {
+	return c.exec(ctx, "store a silence in", fmt.Sprintf(
+		"INSERT INTO klaxon.silences (cluster, kind, subject, reason, starts, ends) SETTINGS async_insert = 0 VALUES (%s, %s, %s)",
+		schemas.QuoteSQLList([]string{s.Cluster, s.Kind, s.Subject, s.Reason}), sqlTime(s.Starts), sqlTime(s.Ends)))
+}
+
+// Silences returns those that end after a time.
+func (c *ClickHouse) Silences(ctx context.Context, after time.Time) (silences []Silence, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	err = c.each(ctx, "silences", `SELECT cluster, kind, subject, starts, argMax(ends, stored_at) AS until, argMax(reason, stored_at)
+FROM klaxon.silences GROUP BY cluster, kind, subject, starts HAVING until > `+sqlTime(after)+" ORDER BY starts", func(rows driver.Rows) error {
+		var s Silence
+		err := rows.Scan(&s.Cluster, &s.Kind, &s.Subject, &s.Starts, &s.Ends, &s.Reason)
+		silences = append(silences, s)
+		return err
+	})
+	return silences, err
+}

@@ -1,0 +1,59 @@
+package sink
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+// Column describes one column of a query's result.
+type Column struct{ Name, Type string }
+
+// Query runs a user's statement. It calls start once, with no columns if the
+// statement has no result, and then row with values that it may keep.
+func (c *ClickHouse) Query(ctx context.Context, statement string, start func([]Column) error, row func([]reflect.Value) error) error {
+	rows, err := c.conn.Query(ctx, statement)
+	if errors.Is(err, io.EOF) && c.conn.Ping(ctx) == nil { // how the driver reports a statement with no result
+		return start(nil)
+	}
+	if err != nil {
+		return c.queryError(err)
+	}
+	defer func() { _ = rows.Close() }()
+	types := rows.ColumnTypes()
+	columns := make([]Column, len(types))
+	for i, t := range types {
+		columns[i] = Column{t.Name(), t.DatabaseTypeName()}
+	}
+	if err := start(columns); err != nil {
+		return err
+	}
+	for rows.Next() {
+		values, targets := make([]reflect.Value, len(types)), make([]any, len(types))
+		for i, t := range types {
+			target := reflect.New(cmp.Or(t.ScanType(), reflect.TypeFor[*string]()))
+			values[i], targets[i] = target.Elem(), target.Interface()
+		}
+		if err := rows.Scan(targets...); err != nil {
+			return c.queryError(err)
+		}
+		if err := row(values); err != nil {
+			return err
+		}
+	}
+	return c.queryError(rows.Err())
+}
+
+// queryError leaves the server's address out of a mistake in the statement.
+func (c *ClickHouse) queryError(err error) error {
+	var exception *clickhouse.Exception
+	if explained := c.explain("query", err); !errors.As(err, &exception) || errors.Is(explained, ErrConfig) {
+		return explained
+	}
+	return fmt.Errorf("ClickHouse: %s (code %d)", exception.Message, exception.Code)
+}

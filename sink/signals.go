@@ -1,0 +1,165 @@
+package sink
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"klaxon/schemas"
+)
+
+// clockSlack allows for the server's clock stepping back a little.
+const clockSlack = time.Second
+
+// insertKey identifies the rows that one insert stored for one partition,
+// which become visible together.
+const insertKey = "cityHash64(stored_at, topic, `partition`)"
+
+// Follower reads each row of `events` once, soon after it is stored.
+//
+// Event times are no cursor, since rows land late and out of order. But a
+// row's stored_at is no earlier than the start of its insert, so no row can
+// still appear before the start of the oldest running insert. Past that
+// horizon, the Follower remembers which inserts it has read.
+type Follower struct {
+	server   *ClickHouse
+	interest schemas.Interest
+	horizon  time.Time
+	read     map[uint64]time.Time
+}
+
+// Follow returns a Follower of the rows stored from since on.
+func (c *ClickHouse) Follow(interest schemas.Interest, since time.Time) *Follower {
+	return &Follower{server: c, interest: interest, horizon: since, read: map[uint64]time.Time{}}
+}
+
+// Now returns the server's time, and a time before which no further row will
+// be stored.
+func (c *ClickHouse) Now(ctx context.Context) (now, settled time.Time, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	var oldest float64
+	err = c.each(ctx, "the time", "SELECT now64(3), max(elapsed) FROM system.processes WHERE startsWith(query_id, '"+insertPrefix+"')",
+		func(rows driver.Rows) error { return rows.Scan(&now, &oldest) })
+	return now, now.Add(-time.Duration(oldest*float64(time.Second)) - clockSlack).Truncate(time.Millisecond), err
+}
+
+// Poll calls observe for the rows stored since the last call, and returns the
+// server's time from before it looked. After an error, start a new Follower.
+func (f *Follower) Poll(ctx context.Context, observe func(*schemas.Signal)) (now time.Time, err error) {
+	now, settled, err := f.server.Now(ctx)
+	if err != nil {
+		return now, err
+	}
+	// Far behind, as at a start, nothing has been read yet and whole slices will do.
+	if len(f.read) == 0 && settled.Sub(f.horizon) > time.Minute {
+		if err := f.server.signalsBetween(ctx, f.interest, f.horizon, settled, observe); err != nil {
+			return now, err
+		}
+		f.horizon = settled
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	var fresh []string
+	oldest := now.Add(time.Hour)
+	err = f.server.each(ctx, "new rows", "SELECT any("+insertKey+"), stored_at FROM klaxon.events WHERE stored_at >= "+sqlTime(f.horizon)+
+		" GROUP BY stored_at, topic, `partition`", func(rows driver.Rows) error {
+		var key uint64
+		var at time.Time
+		err := rows.Scan(&key, &at)
+		if _, read := f.read[key]; !read {
+			f.read[key], fresh = at, append(fresh, strconv.FormatUint(key, 10))
+			if at.Before(oldest) {
+				oldest = at
+			}
+		}
+		return err
+	})
+	const keysPerQuery = 5000 // keeps within max_query_size
+	for keys := range slices.Chunk(fresh, keysPerQuery) {
+		if err == nil {
+			err = f.server.signalsWhere(ctx, f.interest, fmt.Sprintf("stored_at >= %s AND %s IN (%s)", sqlTime(oldest), insertKey, strings.Join(keys, ",")), observe)
+		}
+	}
+	if settled.After(f.horizon) {
+		f.horizon = settled
+		maps.DeleteFunc(f.read, func(_ uint64, at time.Time) bool { return at.Before(settled) })
+	}
+	return now, err
+}
+
+// signalsBetween calls observe for the rows stored from `from` until before `to`, an
+// hour at a time, so that the server's memory stays small.
+func (c *ClickHouse) signalsBetween(ctx context.Context, interest schemas.Interest, from, to time.Time, observe func(*schemas.Signal)) error {
+	for ; from.Before(to); from = from.Add(time.Hour) {
+		until := from.Add(min(time.Hour, to.Sub(from)))
+		if err := c.signalsWhere(ctx, interest, "stored_at >= "+sqlTime(from)+" AND stored_at < "+sqlTime(until), observe); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isSetting(interest schemas.Interest) string {
+	return fmt.Sprintf("(class = '%s' AND subject IN (%s) OR class = '%s')", schemas.ClassFlag, schemas.QuoteSQLList(interest.Flags), schemas.ClassAdmissionPlugins)
+}
+
+var sample = "substring(message, 1, " + strconv.Itoa(schemas.SampleBytes) + ")"
+
+func (c *ClickHouse) signalsWhere(ctx context.Context, interest schemas.Interest, where string, observe func(*schemas.Signal)) error {
+	moments := schemas.QuoteSQLList(interest.Moments)
+	notable := fmt.Sprintf("(class IN (%s, %s) OR %s OR severity >= 'warning' AND class NOT IN (%s))",
+		moments, schemas.QuoteSQLList(interest.Failures), isSetting(interest), schemas.QuoteSQLList(interest.Harmless))
+	return c.signals(ctx, observe,
+		fmt.Sprintf(`SELECT cluster, node, class, subject, cause, pattern_id, any(pattern), toInt8(max(severity)), count(), min(time), max(time), max(stored_at),
+	argMin(%s, if(class = '%s', -1, 1) * toUnixTimestamp64Micro(time))
+FROM klaxon.events WHERE %s AND program = '' AND %s
+GROUP BY cluster, node, class, subject, cause, pattern_id, intDiv(toUnixTimestamp64Micro(time), if(class IN (%s), 1, 60000000))`,
+			sample, schemas.ClassFlag, where, notable, moments),
+		fmt.Sprintf(`SELECT cluster, node, '', '', '', '', '', toInt8(1), count(), min(time), max(time), max(stored_at), ''
+FROM klaxon.events WHERE %s AND program = '' AND NOT %s
+GROUP BY cluster, node, intDiv(toUnixTimestamp64Micro(time), 60000000)`, where, notable))
+}
+
+// Background calls observe for what still matters of the rows stored before a
+// time: which servers and error patterns there were, and each server's latest
+// start and flags.
+func (c *ClickHouse) Background(ctx context.Context, interest schemas.Interest, before time.Time, observe func(*schemas.Signal)) error {
+	const times = "toUInt64(0), min(time), max(time), max(stored_at)"
+	where := "program = '' AND stored_at < " + sqlTime(before)
+	return c.signals(ctx, observe,
+		"SELECT cluster, node, '', '', '', '', '', toInt8(1), "+times+", '' FROM klaxon.events WHERE "+where+" GROUP BY cluster, node",
+		"SELECT any(cluster), any(node), '', '', '', pattern_id, '', toInt8(3), toUInt64(0), any(time), any(time), any(stored_at), '' FROM klaxon.events WHERE "+where+
+			" AND severity >= 'error' GROUP BY pattern_id",
+		fmt.Sprintf(`SELECT cluster, node, class, argMax(subject, time), argMax(cause, time), '', '', toInt8(1), toUInt64(0), max(time), max(time), max(stored_at), argMax(%s, time)
+FROM klaxon.events WHERE %s AND (class IN (%s) OR %s) GROUP BY cluster, node, class, if(%[4]s, subject, '')`,
+			sample, where, schemas.QuoteSQLList(interest.Moments), isSetting(interest)))
+}
+
+func (c *ClickHouse) signals(ctx context.Context, observe func(*schemas.Signal), queries ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	var s schemas.Signal
+	for _, query := range queries {
+		err := c.each(ctx, "signals", query, func(rows driver.Rows) error {
+			err := rows.Scan(&s.Cluster, &s.Node, &s.Class, &s.Subject, &s.Cause, &s.PatternID, &s.Pattern, (*int8)(&s.Severity),
+				&s.Count, &s.First, &s.Last, &s.Arrived, &s.Sample)
+			if err == nil {
+				s.Sample = strings.ToValidUTF8(s.Sample, "") // the cut may split a character
+				observe(&s)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

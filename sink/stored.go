@@ -1,0 +1,77 @@
+package sink
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"klaxon/schemas"
+)
+
+// A takeover may have to search a large table.
+const lookupTimeout = 5 * time.Minute
+
+// Extent says how far a partition is stored, by the hour of arrival.
+type Extent []extentHour
+
+type extentHour struct {
+	hour time.Time
+	last int64
+}
+
+// since returns the first hour in which a row that reaches offset was stored.
+func (e Extent) since(offset int64) (time.Time, bool) {
+	for _, h := range e {
+		if h.last >= offset {
+			return h.hour, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// Reaches reports whether any line at or after offset is stored.
+func (e Extent) Reaches(offset int64) bool {
+	_, reaches := e.since(offset)
+	return reaches
+}
+
+// Extents returns the extent of each partition of the topics that has rows.
+// Call AwaitInserts first.
+func (c *ClickHouse) Extents(ctx context.Context, topics []string) (map[schemas.Partition]Extent, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	extents := map[schemas.Partition]Extent{}
+	query := "SELECT topic, topic_id, `partition`, toStartOfHour(stored_at) AS hour, max(`offset` + offset_span) FROM klaxon.events" +
+		" WHERE topic IN (" + schemas.QuoteSQLList(topics) + ") GROUP BY topic, topic_id, `partition`, hour ORDER BY hour"
+	return extents, c.each(ctx, "the stored offsets", query, func(rows driver.Rows) error {
+		var p schemas.Partition
+		var h extentHour
+		err := rows.Scan(&p.Topic, &p.TopicID, &p.ID, &h.hour, &h.last)
+		extents[p] = append(extents[p], h)
+		return err
+	})
+}
+
+// AppendSpans appends the stored rows that overlap the offsets first..last, in
+// order of their first position. extent may be nil, which is slower.
+func (c *ClickHouse) AppendSpans(ctx context.Context, dst []schemas.Span, p schemas.Partition, extent Extent, first, last int64) ([]schemas.Span, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	since, _ := extent.since(first)
+	query := fmt.Sprintf("SELECT `offset`, line_index, `offset` + offset_span, last_index, stream, toUnixTimestamp64Milli(kafka_time) FROM klaxon.events"+
+		" WHERE stored_at >= %s AND topic = %s AND topic_id = %s AND `partition` = %d AND `offset` + offset_span >= %d AND `offset` <= %d"+
+		" ORDER BY `offset`, line_index", sqlTime(since), schemas.QuoteSQL(p.Topic), schemas.QuoteSQL(p.TopicID), p.ID, first, last)
+	var span schemas.Span
+	err := c.each(ctx, "the stored rows", query, func(rows driver.Rows) error {
+		err := rows.Scan(&span.First.Offset, &span.First.Index, &span.Last.Offset, &span.Last.Index, &span.Stream, &span.KafkaTime)
+		dst = append(dst, span)
+		return err
+	})
+	return dst, err
+}
+
+func sqlTime(t time.Time) string {
+	return fmt.Sprintf("fromUnixTimestamp64Milli(toInt64(%d), 'UTC')", max(0, t.UnixMilli()))
+}
