@@ -53,12 +53,14 @@ type ClickHouseConfig struct {
 	// Database is the current one for Query. The tables are always in
 	// schemas.Database.
 	Database string
+	Layout   Layout
 }
 
 // ClickHouse is safe for concurrent use.
 type ClickHouse struct {
 	conn      driver.Conn
 	options   *clickhouse.Options
+	layout    Layout
 	addresses []string
 	user      string
 }
@@ -99,7 +101,7 @@ func OpenClickHouse(config ClickHouseConfig) (*ClickHouse, error) {
 	if err != nil {
 		return nil, configError(fmt.Errorf("--clickhouse: %w", err))
 	}
-	return &ClickHouse{conn: conn, options: options, addresses: options.Addr, user: options.Auth.Username}, nil
+	return &ClickHouse{conn: conn, options: options, layout: config.Layout, addresses: options.Addr, user: options.Auth.Username}, nil
 }
 
 func dialer(secure *tls.Config) func(context.Context, string) (net.Conn, error) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
@@ -192,4 +193,19 @@ func (c *ClickHouse) SetAside(ctx context.Context, fence Fence, p schemas.Partit
 		return insert.explain(err)
 	}
 	return insert.finish()
+}
+
+var insertSettings = clickhouse.Settings{
+	// A queued or background insert would outlive its entry in system.processes.
+	"async_insert":                  0,
+	"distributed_foreground_insert": 1,
+	// Rows carry their offsets, so a repeat is never sent.
+	"insert_deduplicate": 0,
+	// Frees the next owner from waiting for a frozen worker.
+	"receive_timeout": 5,
+	// Spares the driver a dictionary and an allocation per value.
+	"low_cardinality_allow_in_native_format": 0,
+	// One part per insert, so its rows appear together.
+	"min_insert_block_size_rows":  4 * MaxInsertRows,
+	"min_insert_block_size_bytes": 16 * MaxInsertBytes,
 }

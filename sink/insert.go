@@ -23,21 +23,6 @@ const insertTimeout = time.Minute
 // has made the fence fail.
 type Fence func(context.Context) error
 
-var insertSettings = clickhouse.Settings{
-	// A queued or background insert would outlive its entry in system.processes.
-	"async_insert":                  0,
-	"distributed_foreground_insert": 1,
-	// Rows carry their offsets, so a repeat is never sent.
-	"insert_deduplicate": 0,
-	// Frees the next owner from waiting for a frozen worker.
-	"receive_timeout": 5,
-	// Spares the driver a dictionary and an allocation per value.
-	"low_cardinality_allow_in_native_format": 0,
-	// One part per insert, so its rows appear together.
-	"min_insert_block_size_rows":  4 * MaxInsertRows,
-	"min_insert_block_size_bytes": 16 * MaxInsertBytes,
-}
-
 // fencedInsert is an open insert that has passed its fence.
 type fencedInsert struct {
 	driver.Batch
@@ -85,7 +70,7 @@ func (c *ClickHouse) AwaitInserts(ctx context.Context) error {
 	for {
 		var running []string
 		bounded, cancel := context.WithTimeout(ctx, queryTimeout)
-		err := c.each(bounded, "the running inserts", "SELECT query_id FROM system.processes WHERE "+condition, func(rows driver.Rows) error {
+		err := c.each(bounded, "the running inserts", "SELECT query_id FROM "+c.processes()+" WHERE "+condition, func(rows driver.Rows) error {
 			running = append(running, "")
 			return rows.Scan(&running[len(running)-1])
 		})

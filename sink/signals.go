@@ -45,7 +45,7 @@ func (c *ClickHouse) Now(ctx context.Context) (now, settled time.Time, err error
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var oldest float64
-	err = c.each(ctx, "the time", "SELECT now64(3), max(elapsed) FROM system.processes WHERE startsWith(query_id, '"+insertPrefix+"')",
+	err = c.each(ctx, "the time", "SELECT now64(3), max(elapsed) FROM "+c.processes()+" WHERE startsWith(query_id, '"+insertPrefix+"')",
 		func(rows driver.Rows) error { return rows.Scan(&now, &oldest) })
 	return now, now.Add(-time.Duration(oldest*float64(time.Second)) - clockSlack).Truncate(time.Millisecond), err
 }
