@@ -1,0 +1,160 @@
+-- Before 1.26 a request's call to etcd or to a webhook is a trace of its own.
+-- Each is listed under every 5 seconds in which its request can have ended.
+CREATE VIEW IF NOT EXISTS klaxon._calls AS
+SELECT
+    cluster, node,
+    arrayJoin(range(intDiv(ended, 5000), intDiv(ended + least(toInt64(ms), 60000), 5000) + 1)) AS slot,
+    groupArray(500)(CAST((ended, ms, audit_id, name, step, steps, cause, subject),
+        'Tuple(ended Int64, ms Float64, audit_id String, name String, step String, steps String, blame String, subject String)')) AS calls
+FROM
+(
+    SELECT
+        cluster, node, cause, subject, toUnixTimestamp64Milli(time) AS ended, toFloat64OrZero(attrs['duration_ms']) AS ms,
+        attrs['audit_id'] AS audit_id, attrs['trace_name'] AS name, attrs['slowest_step'] AS step, attrs['steps'] AS steps
+    FROM klaxon.events
+    WHERE class = 'slow_call' AND program = '' AND cause IN ('etcd', 'webhook')
+)
+GROUP BY cluster, node, slot
+COMMENT 'A part of the view requests';
+
+CREATE VIEW IF NOT EXISTS klaxon._fragments AS
+SELECT
+    cluster, node, attrs['trace_id'] AS trace_id,
+    arraySort(groupArray(500)(CAST((kafka_time, `offset`, line_index, attrs['steps'], attrs['slowest_step'], cause, subject),
+        'Tuple(sent DateTime64(3), position Int64, line_index UInt32, steps String, step String, blame String, subject String)'))) AS fragments
+FROM klaxon.events
+WHERE class = 'fragment' AND program = '' AND attrs['steps'] != ''
+GROUP BY cluster, node, trace_id
+COMMENT 'A part of the view requests';
+
+CREATE VIEW IF NOT EXISTS klaxon._traces AS
+WITH
+    'Array(Tuple(name String, depth UInt8, ms Float64, error String))' AS steps_type,
+    toUnixTimestamp64Milli(time) AS trace_ended,
+    toFloat64OrZero(attrs['duration_ms']) AS trace_ms,
+    attrs['trace_name'] AS trace_name,
+    -- Trace ids repeat, so a fragment must have been sent at about the same time.
+    arrayFilter(f -> abs(dateDiff('second', f.sent, kafka_time)) <= 300, fragments) AS own_fragments,
+    arrayFirst(f -> true, arraySort(f -> f.blame != 'webhook', arrayFilter(
+        f -> f.blame NOT IN ('', 'unknown') AND arrayExists(s -> s.ms >= 0.4 * trace_ms, JSONExtract(f.steps, steps_type)), own_fragments))) AS fragment,
+    -- Without an audit id, a call must lie within the request, fill most of it and suit its verb.
+    arrayFirst(c -> true, arraySort(c -> (c.blame != 'webhook', trace_ms - c.ms), arrayFilter(
+        c -> if(c.audit_id != '' AND attrs['audit_id'] != '',
+            c.audit_id = attrs['audit_id'] AND c.ms >= 0.5 * trace_ms,
+            c.ended <= trace_ended AND c.ended - c.ms >= trace_ended - trace_ms - 2 AND c.ms >= 0.8 * trace_ms AND multiIf(
+                c.blame = 'webhook', NOT match(trace_name, '^(Get|List)'),
+                startsWith(c.name, 'GuaranteedUpdate'), match(trace_name, '^(Update|Patch|Delete)'),
+                left(c.name, 3) = left(trace_name, 3))),
+        calls))) AS call,
+    arrayConcat(
+        JSONExtract(attrs['steps'], steps_type),
+        arrayFlatten(arrayMap(f -> JSONExtract(f.steps, steps_type), own_fragments))) AS own_steps,
+    multiIf(
+        cause NOT IN ('', 'unknown'), (toString(cause), subject, attrs['slowest_step']),
+        fragment.blame != '', (fragment.blame, fragment.subject, fragment.step),
+        call.blame != '', (call.blame, call.subject, if(call.blame = 'webhook' OR call.step = '', call.name, call.step)),
+        ('unknown', '', arrayLast(s -> true, arraySort(s -> s.ms, own_steps)).name)) AS verdict
+SELECT
+    time, cluster, node, attrs, trace_ms AS duration_ms,
+    CAST(if(call.blame = '', own_steps, arrayConcat(own_steps, [(call.name, 0, call.ms, '')],
+        arrayMap(s -> (s.name, s.depth + 1, s.ms, s.error), JSONExtract(call.steps, steps_type)))), steps_type) AS steps,
+    verdict.1 AS blame, if(verdict.1 = 'webhook', verdict.2, '') AS webhook, verdict.3 AS slowest_step
+FROM
+(
+    SELECT time, cluster, node, attrs, cause, subject, kafka_time, attrs['trace_id'] AS trace_id, intDiv(toUnixTimestamp64Milli(time), 5000) AS slot
+    FROM klaxon.events
+    WHERE class = 'slow_request' AND program = ''
+) AS heads
+LEFT JOIN klaxon._calls USING (cluster, node, slot)
+LEFT JOIN klaxon._fragments USING (cluster, node, trace_id)
+COMMENT 'A part of the view requests';
+
+CREATE VIEW IF NOT EXISTS klaxon.requests
+(
+    time DateTime64(6, 'UTC') COMMENT 'When it ended',
+    cluster LowCardinality(String) COMMENT 'The cluster',
+    node LowCardinality(String) COMMENT 'The server that answered',
+    source String COMMENT 'trace (slow requests only), httplog or audit. A request may have a row from each, with one audit_id',
+    duration_ms Float64 COMMENT 'How long it took',
+    verb String COMMENT 'As Kubernetes names it, in capitals: GET, LIST, WATCH, CREATE, UPDATE, PATCH, DELETE…',
+    api_group String COMMENT 'Empty for the core group',
+    api_version String COMMENT 'Such as v1',
+    resource String COMMENT 'Such as pods. Empty for a URL such as /readyz',
+    subresource String COMMENT 'Such as status',
+    namespace String COMMENT 'Empty if the request names none',
+    name String COMMENT 'The object, if the request names one',
+    url String COMMENT 'The path, and the query where it is logged',
+    client String COMMENT 'The caller''s address, without the port',
+    user_agent String COMMENT 'The caller''s User-Agent',
+    user String COMMENT 'Who called. Audit events only',
+    audit_id String COMMENT 'Joins the rows of one request. Old versions log it in audit events only',
+    status UInt16 COMMENT 'The HTTP status, or 0 if it is not logged, as in traces',
+    priority_level String COMMENT 'Of API Priority and Fairness. httplog only',
+    decision String COMMENT 'The authorizer''s: allow or forbid. Audit events only',
+    deprecated Bool COMMENT 'Whether the API is deprecated. Audit events only',
+    removed_release String COMMENT 'The version that removes the API. Audit events only',
+    trace_id String COMMENT 'The number in Trace[…]',
+    steps Array(Tuple(name String, depth UInt8, ms Float64, error String)) COMMENT 'A trace''s steps, or an audit event''s latency annotations',
+    slowest_step String COMMENT 'The step that explains the time best',
+    blame String COMMENT 'etcd, webhook, response or unknown. Empty if there are no timings to judge by',
+    webhook String COMMENT 'The webhook to blame'
+) AS
+WITH
+    -- parseTimeDelta throws on anything else.
+    '^(\\d{1,9}(\\.\\d{1,9})?(h|m|s|ms|µs|μs|us|ns))+$' AS go_duration,
+    -- /api/VERSION or /apis/GROUP/VERSION, then [namespaces/NAMESPACE/]RESOURCE[/NAME[/SUBRESOURCE]]
+    extractGroups(url, '^/(?:api|apis/([^/?]+))/([^/?]+)/(?:watch/)?(?:namespaces/([^/?]+)/)?([^/?]+)(?:/([^/?]+))?(?:/([^/?]+))?') AS parts,
+    parts[3] != '' AND parts[4] IN ('status', 'finalize') AS of_namespace
+SELECT
+    time, cluster, node, source, duration_ms,
+    multiIf(
+        method = 'GET' AND match(url, '[?&]watch=(true|1)'), 'WATCH',
+        method = 'GET' AND parts[4] != '' AND parts[5] = '' AND NOT of_namespace, 'LIST',
+        transform(method, ['POST', 'PUT', 'APPLY'], ['CREATE', 'UPDATE', 'PATCH'], method)) AS verb,
+    parts[1] AS api_group, parts[2] AS api_version,
+    if(of_namespace, 'namespaces', parts[4]) AS resource,
+    if(of_namespace, parts[4], parts[6]) AS subresource,
+    if(of_namespace, '', parts[3]) AS namespace,
+    multiIf(of_namespace, parts[3], parts[5] != '', parts[5], created) AS name,
+    url, client, user_agent, user, audit_id, status, priority_level, decision, deprecated, removed_release,
+    trace_id, steps, slowest_step, blame, webhook
+FROM
+(
+    SELECT
+        time, cluster, node, 'trace' AS source, duration_ms,
+        upper(if(attrs['verb'] != '', attrs['verb'], splitByChar(' ', attrs['trace_name'])[1])) AS method,
+        attrs['url'] AS url, '' AS created, attrs['client'] AS client, attrs['user_agent'] AS user_agent, '' AS user,
+        attrs['audit_id'] AS audit_id, toUInt16(0) AS status, '' AS priority_level, '' AS decision, false AS deprecated,
+        '' AS removed_release, attrs['trace_id'] AS trace_id, steps, slowest_step, blame, webhook
+    FROM klaxon._traces
+
+    UNION ALL
+
+    SELECT
+        time, cluster, node, 'httplog', round(1000 * parseTimeDelta(if(match(attrs['latency'], go_duration), attrs['latency'], '0s')), 6), upper(attrs['verb']),
+        attrs['URI'], '', replaceRegexpOne(attrs['srcIP'], '^\\[?(.*?)\\]?:\\d+$', '\\1'), attrs['userAgent'], '',
+        attrs['audit-ID'], toUInt16OrZero(attrs['resp']), attrs['apf_pl'], '', false,
+        '', '', CAST([], 'Array(Tuple(name String, depth UInt8, ms Float64, error String))'), '', '', ''
+    FROM klaxon.events
+    WHERE class IN ('request', 'request_rejected') AND program = ''
+
+    UNION ALL
+
+    WITH
+        toFloat64OrZero(attrs['duration_ms']) AS took,
+        CAST(arrayMap((k, v) -> (substring(k, 9), 0, round(1000 * parseTimeDelta(if(match(v, go_duration), v, '0s')), 6), ''), mapKeys(latencies), mapValues(latencies)),
+            'Array(Tuple(name String, depth UInt8, ms Float64, error String))') AS timings,
+        mapFilter((k, v) -> startsWith(k, 'latency_'), attrs) AS latencies,
+        arrayLast(s -> true, arraySort(s -> s.ms, timings)) AS longest
+    SELECT
+        time, cluster, node, 'audit', took, upper(attrs['verb']),
+        attrs['url'], attrs['name'], attrs['client'], attrs['user_agent'], attrs['user'],
+        attrs['audit_id'], toUInt16OrZero(attrs['status']), '', attrs['decision'], toBool(attrs['deprecated'] = 'true'),
+        attrs['removed_release'], '', timings, longest.name,
+        multiIf(empty(timings), '', longest.ms < 0.4 * took, 'unknown', longest.name = 'etcd', 'etcd',
+            endsWith(longest.name, 'webhook'), 'webhook', longest.name = 'queue_wait', 'unknown', 'response'),
+        ''
+    FROM klaxon.events
+    WHERE class IN ('audit', 'audit_rejected') AND program = '' AND attrs['stage'] NOT IN ('RequestReceived', 'ResponseStarted')
+)
+COMMENT 'One row per request and kind of record: trace, httplog line or audit event';
