@@ -1,0 +1,52 @@
+package workload
+
+import (
+	"archive/tar"
+	"bytes"
+	_ "embed" // for the logs
+	"errors"
+	"io"
+	"io/fs"
+	"sync"
+	"testing/fstest"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+//go:embed testdata/lab.tar.zst
+var labArchive []byte
+
+// Lab returns the logs, named VERSION-FAULT.log, that real apiservers wrote for
+// this project while faults were injected, and cases.json, which says what
+// happened in each. os.CopyFS puts them on disk.
+func Lab() fs.FS { return labFiles() }
+
+var labFiles = sync.OnceValue(func() fstest.MapFS {
+	files, err := unpack(labArchive)
+	if err != nil {
+		panic("unpack the embedded lab.tar.zst: " + err.Error())
+	}
+	return files
+})
+
+func unpack(archive []byte) (fstest.MapFS, error) {
+	inflated, err := zstd.NewReader(bytes.NewReader(archive))
+	if err != nil {
+		return nil, err
+	}
+	defer inflated.Close()
+	files, entries := fstest.MapFS{}, tar.NewReader(inflated)
+	for {
+		header, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			return files, nil
+		} else if err != nil {
+			return nil, err
+		}
+		content, err := io.ReadAll(entries)
+		if err != nil {
+			return nil, err
+		}
+		files[header.Name] = &fstest.MapFile{Data: content, Mode: 0o644}
+	}
+}
