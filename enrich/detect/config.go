@@ -1,34 +1,55 @@
 package detect
 
 import (
-	"maps"
+	"cmp"
 	"slices"
-	"strings"
+	"sort"
 	"time"
-
-	"klaxon/schemas"
 )
 
 // standing is the quiet time of an incident that lasts until its cause is gone.
 const standing = 100 * 365 * 24 * time.Hour
 
 // configIncidents returns the cluster's risky_config and config_drift. They
-// change only with a start, or as drift grows old, so they are kept for a minute.
+// read nodes' lives in whole minutes, so that not every line renews them.
 func (d *Detector) configIncidents(c *cluster) []*Incident {
-	if minute := minuteOf(c.seen.last); c.config == nil || c.configMinute != minute {
-		c.config, c.configMinute = append(d.risks(c), d.drifts(c)...), minute
+	if c.config == nil {
+		nodes, replaced := c.sortedNodes(), c.replacedNodes()
+		c.config = append(d.risks(c, nodes, replaced), d.drifts(c, nodes, replaced)...)
 	}
 	return c.config
 }
 
-func (d *Detector) risks(c *cluster) []*Incident {
+func (s span) inMinutes() span {
+	return span{s.first.Truncate(time.Minute), s.last.Truncate(time.Minute)}
+}
+
+// replacedNodes returns the nodes that a newer one has outlived.
+func (c *cluster) replacedNodes() map[*node]bool {
+	lives := make([]span, 0, len(c.nodes))
+	for _, n := range c.nodes {
+		lives = append(lives, n.seen.inMinutes())
+	}
+	slices.SortFunc(lives, func(a, b span) int { return cmp.Or(a.first.Compare(b.first), b.last.Compare(a.last)) })
+	replaced := map[*node]bool{}
+	for _, n := range c.nodes {
+		own := n.seen.inMinutes()
+		from := later(own.first.Add(replacement), own.last.Add(-replacement))
+		newer := lives[sort.Search(len(lives), func(i int) bool { return lives[i].first.After(from) }):]
+		if slices.ContainsFunc(newer, func(life span) bool { return life.last.Sub(own.last) > replacement && life.near(own, sameEra) }) {
+			replaced[n] = true
+		}
+	}
+	return replaced
+}
+
+func (d *Detector) risks(c *cluster, nodes []*node, replaced map[*node]bool) []*Incident {
 	incidents := []*Incident{}
-	for _, n := range c.sortedNodes() {
-		runs := n.runs()
-		if len(runs) == 0 {
+	for _, n := range nodes {
+		start := n.configuredRun()
+		if start == nil || replaced[n] {
 			continue
 		}
-		start := runs[len(runs)-1]
 		for _, finding := range n.findings() {
 			i := slices.IndexFunc(incidents, func(known *Incident) bool { return known.Subject == finding.Flag })
 			if i < 0 {
@@ -38,93 +59,35 @@ func (d *Detector) risks(c *cluster) []*Incident {
 				incident.Query = flagQuery(c, finding.Flag)
 				i, incidents = len(incidents), append(incidents, incident)
 			}
-			incidents[i].Nodes = append(incidents[i].Nodes, n.name)
-			incidents[i].Count++
-			incidents[i].arrival.include(start.arrival)
+			risk := incidents[i]
+			risk.Nodes, risk.Count = append(risk.Nodes, n.name), risk.Count+1
+			risk.FirstSeen, risk.LastSeen = earlier(risk.FirstSeen, start.Time), later(risk.LastSeen, start.Time)
+			risk.arrival.include(start.arrival)
 		}
 	}
 	return incidents
+}
+
+// configuredRun returns the latest run that got as far as logging its version,
+// else the latest, else nil. One that refused its flags changes no setting.
+func (n *node) configuredRun() *Start {
+	runs := n.runs()
+	for i := range slices.Backward(runs) {
+		if runs[i].Version != "" {
+			return &runs[i]
+		}
+	}
+	if len(runs) == 0 {
+		return nil
+	}
+	return &runs[len(runs)-1]
 }
 
 func flagQuery(c *cluster, flag string) string {
-	if flag == "version" {
+	if flag == versionSetting {
 		return "SELECT time, node, version FROM klaxon.starts WHERE cluster = " + quote(c.name) + " ORDER BY time DESC LIMIT 100"
 	}
 	return "SELECT time, node, name, value FROM klaxon.flags WHERE cluster = " + quote(c.name) + " AND name = " + quote(flag) + " ORDER BY time DESC LIMIT 100"
-}
-
-// camp is the servers that share one value of a setting.
-type camp struct {
-	nodes []string
-	// alive runs from the first of their starts to the last of their lines.
-	alive, arrival span
-}
-
-func (d *Detector) drifts(c *cluster) (incidents []*Incident) {
-	camps := map[string]map[string]*camp{} // by setting, then value
-	for _, n := range c.sortedNodes() {
-		runs := n.runs()
-		if len(runs) == 0 || runs[len(runs)-1].Ended != EndedUnknown || runs[len(runs)-1].Version == "" {
-			continue
-		}
-		run, settings := runs[len(runs)-1], n.flags()
-		maps.DeleteFunc(settings, func(name, _ string) bool { return !watchedFlags[name] })
-		settings["version"] = run.Version
-		for name, value := range settings {
-			items := strings.Split(value, ",")
-			if name != "authorization-mode" { // the only list whose order matters
-				slices.Sort(items)
-			}
-			value = strings.Join(items, ",")
-			if camps[name] == nil {
-				camps[name] = map[string]*camp{}
-			}
-			if camps[name][value] == nil {
-				camps[name][value] = &camp{}
-			}
-			same := camps[name][value]
-			same.nodes = append(same.nodes, n.name)
-			same.alive.include(span{run.Time, n.seen.last})
-			same.arrival.include(n.arrival)
-		}
-	}
-	for name, byValue := range camps {
-		if incident := d.drift(c, name, byValue); incident != nil {
-			incidents = append(incidents, incident)
-		}
-	}
-	return incidents
-}
-
-// drift needs lines that prove two camps alive at once for longer than a
-// rollout. A server that was replaced with no farewell logs none.
-func (d *Detector) drift(c *cluster, name string, byValue map[string]*camp) *Incident {
-	kind := d.catalog.Kind(kindConfigDrift)
-	var both, arrival span
-	var nodes, evidence []string
-	for _, value := range slices.Sorted(maps.Keys(byValue)) {
-		own, differs := byValue[value], false
-		for _, other := range byValue {
-			overlap := span{later(own.alive.first, other.alive.first), earlier(own.alive.last, other.alive.last)}
-			if other != own && overlap.length() > time.Duration(kind.WarnMinutes)*time.Minute {
-				both.include(overlap)
-				differs = true
-			}
-		}
-		if differs {
-			arrival.include(own.arrival)
-			nodes = append(nodes, own.nodes...)
-			evidence = append(evidence, strings.Join(own.nodes, ", ")+": "+name+"="+value)
-		}
-	}
-	if len(nodes) == 0 {
-		return nil
-	}
-	slices.Sort(nodes)
-	incident := newIncident(kind, c.name, name, both, arrival)
-	incident.Severity, incident.quiet = schemas.Warning, History
-	incident.Nodes, incident.Evidence, incident.Count, incident.Query = nodes, evidence, uint64(len(evidence)), flagQuery(c, name)
-	return incident
 }
 
 func earlier(a, b time.Time) time.Time {

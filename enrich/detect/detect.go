@@ -25,6 +25,7 @@ const History = 6 * time.Hour
 // further subjects share one incident.
 const (
 	maxNodes            = 50_000
+	maxNodesPerCluster  = 2000
 	maxSeriesPerCluster = 200
 )
 
@@ -46,6 +47,9 @@ type Incident struct {
 	loud  time.Time
 	cause *Incident
 	fleet *Incident
+	// members are what a fleet incident joins, which takes quorum clusters.
+	members []*Incident
+	quorum  int
 }
 
 // span is a closed interval. The zero value is empty.
@@ -71,17 +75,17 @@ func (i *Incident) span() span { return span{i.FirstSeen, i.LastSeen} }
 func minuteOf(t time.Time) int64 { return t.Unix() / 60 }
 
 type cluster struct {
-	name   string
-	seen   span
-	nodes  map[string]*node
-	series map[seriesKey]*series
-	rates  map[string]*rate
+	name     string
+	heard    timeline // the windows of its baselines
+	nodes    map[string]*node
+	series   map[seriesKey]*series
+	rates    map[string]*rate
+	trickles map[trickleKey]*trickle
 
 	// named are the incidents that rules find; nil after a change.
 	named []*Incident
-	// config are those about settings, as of configMinute; nil after a change.
-	config       []*Incident
-	configMinute int64
+	// config are those about settings; nil after a change.
+	config []*Incident
 }
 
 type node struct {
@@ -90,7 +94,8 @@ type node struct {
 	marks         []mark
 	starts        []Start // derived from marks; nil after a change
 	settings      map[string]setting
-	habit         habit
+	pastValues    map[string][]pastValue
+	routine       timeline
 }
 
 // Detector is not safe for concurrent use.
@@ -100,6 +105,7 @@ type Detector struct {
 	clusters map[string]*cluster
 	nodes    int
 	rates    int
+	details  int
 	novelty  novelty
 }
 
@@ -112,7 +118,7 @@ func New(catalog *rules.Catalog) *Detector {
 // servers and clusters.
 func NewForFleet(catalog *rules.Catalog) *Detector {
 	d := New(catalog)
-	d.learns, d.novelty = true, novelty{patterns: map[string]*newPattern{}, fresh: map[string]*newPattern{}}
+	d.learns, d.novelty = true, newNovelty()
 	return d
 }
 
@@ -152,9 +158,15 @@ func (d *Detector) Observe(s *schemas.Signal) {
 		return
 	}
 	seen, arrival := span{s.First, s.Last}, span{s.Arrived, s.Arrived}
-	c.seen.include(seen)
+	before := n.seen
 	n.seen.include(seen)
 	n.arrival.include(arrival)
+	if d.learns {
+		c.hear(s)
+		if minuteOf(before.first) != minuteOf(n.seen.first) || minuteOf(before.last) != minuteOf(n.seen.last) {
+			c.config = nil
+		}
+	}
 
 	rule := d.catalog.Rule(s.Class)
 	if rule != nil && rule.Stage != "" {
@@ -166,6 +178,8 @@ func (d *Detector) Observe(s *schemas.Signal) {
 		c.config = nil
 	}
 	switch {
+	case rule != nil && len(rule.Alerts) > 0 && d.hold(c, n, rule, s):
+		c.named = nil
 	case rule != nil && len(rule.Alerts) > 0:
 		for _, kind := range rule.Alerts {
 			if s.Count > 0 {
@@ -177,7 +191,7 @@ func (d *Detector) Observe(s *schemas.Signal) {
 	case s.Severity >= schemas.SeverityWarning && (rule == nil || !rule.Harmless):
 		d.countError(c, n, rule, s)
 	case s.Count > 0:
-		n.habit.add(s.First)
+		n.routine.add(tickOf(s.First), s.Arrived, s.Count)
 	}
 }
 
@@ -186,7 +200,7 @@ func (d *Detector) source(clusterName, nodeName string) (*cluster, *node) {
 	if c != nil && c.nodes[nodeName] != nil {
 		return c, c.nodes[nodeName]
 	}
-	if d.nodes >= maxNodes {
+	if d.nodes >= maxNodes || c != nil && len(c.nodes) >= maxNodesPerCluster {
 		return nil, nil
 	}
 	if c == nil {
@@ -214,15 +228,17 @@ func (d *Detector) Incidents(clock Clock) []*Incident {
 			d.linkCauses(c.named)
 		}
 		all = append(all, c.named...)
-		if d.learns {
-			all = append(all, d.spikes(c)...)
+	}
+	if d.learns {
+		newErrors := d.newErrors()
+		for _, incidents := range newErrors {
+			all = append(all, incidents...)
+		}
+		for _, c := range d.clusters {
+			all = append(all, d.spikes(c, newErrors)...)
 			all = append(all, d.silences(c, clock)...)
 			all = append(all, d.configIncidents(c)...)
 		}
-	}
-	if d.learns {
-		all = append(all, d.newErrors()...)
-		sortIncidents(all)
 		all = append(all, d.fleetIncidents(all)...)
 	}
 	sortIncidents(all)
@@ -276,20 +292,22 @@ func (d *Detector) Forget(now time.Time) {
 	horizon := now.Add(-History)
 	for name, c := range d.clusters {
 		maps.DeleteFunc(c.series, func(_ seriesKey, s *series) bool { return s.forget(horizon) })
-		d.rates -= len(c.rates)
-		maps.DeleteFunc(c.rates, func(_ string, r *rate) bool { return r.forget(now) })
-		d.rates += len(c.rates)
-		d.nodes -= len(c.nodes)
+		d.forgetLearned(c, now)
+		nodes := len(c.nodes)
+		crowded := nodes > maxNodesPerCluster/2 || d.nodes > maxNodes/2
 		// A quiet server's version and flags hold for as long as it runs.
 		maps.DeleteFunc(c.nodes, func(_ string, n *node) bool {
 			n.forgetMarks(horizon)
-			n.habit.forget(now)
-			return n.arrival.last.Before(horizon) && len(n.marks) == 0 || now.Sub(n.arrival.last) > 30*24*time.Hour
+			n.routine.forget(tickOf(horizon))
+			return n.arrival.last.Before(horizon) && (len(n.marks) == 0 || crowded) || now.Sub(n.arrival.last) > 30*24*time.Hour
 		})
-		d.nodes += len(c.nodes)
+		if len(c.nodes) < nodes {
+			d.nodes, c.config = d.nodes-nodes+len(c.nodes), nil
+		}
 		if c.named = nil; len(c.nodes) == 0 {
+			d.rates -= len(c.rates)
 			delete(d.clusters, name)
 		}
 	}
-	d.novelty.forget(horizon)
+	d.novelty.forget(now)
 }

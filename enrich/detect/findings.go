@@ -53,11 +53,15 @@ func (n *node) addSetting(s *schemas.Signal) {
 	} else if !watched {
 		return
 	}
+	value = strings.Trim(value, `"[].`)
+	if watchedFlags[name] {
+		n.rememberSetting(name, value, s.Last)
+	}
 	if n.settings == nil {
 		n.settings = map[string]setting{}
 	}
 	if known, ok := n.settings[name]; !ok || !s.Last.Before(known.time) {
-		n.settings[strings.Clone(name)] = setting{strings.Clone(strings.Trim(value, `"[].`)), s.Last}
+		n.settings[strings.Clone(name)] = setting{strings.Clone(value), s.Last}
 	}
 }
 
@@ -68,8 +72,8 @@ type flags map[string]string
 // before the version.
 func (n *node) flags() flags {
 	var since time.Time
-	if runs := n.runs(); len(runs) > 0 {
-		since = runs[len(runs)-1].Time.Add(-time.Minute)
+	if run := n.configuredRun(); run != nil {
+		since = run.Time.Add(-time.Minute)
 	}
 	current := flags{}
 	for name, s := range n.settings {

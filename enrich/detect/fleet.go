@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -25,7 +26,9 @@ func (d *Detector) fleetIncidents(all []*Incident) (incidents []*Incident) {
 		groups[key] = append(groups[key], incident)
 	}
 	for key, members := range groups {
-		slices.SortStableFunc(members, func(a, b *Incident) int { return a.loud.Compare(b.loud) })
+		slices.SortFunc(members, func(a, b *Incident) int {
+			return cmp.Or(a.loud.Compare(b.loud), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Subject, b.Subject))
+		})
 		for len(members) > 0 {
 			within := 1
 			for within < len(members) && members[within].loud.Sub(members[0].loud) <= window {
@@ -55,8 +58,8 @@ func clustersOf(incidents []*Incident) []string {
 }
 
 func (d *Detector) fleetIncident(key seriesKey, members []*Incident) *Incident {
-	first := members[0]
-	fleet := newIncident(d.catalog.Kind(kindFleetIncident), "", key.kind, span{}, span{})
+	first, kind := members[0], d.catalog.Kind(kindFleetIncident)
+	fleet := newIncident(kind, "", key.kind, span{}, span{})
 	if key.subject != "" {
 		fleet.Subject += " " + key.subject
 	}
@@ -71,7 +74,8 @@ func (d *Detector) fleetIncident(key seriesKey, members []*Incident) *Incident {
 			fleet.Evidence = append(fleet.Evidence, member.Cluster+": "+member.Evidence[0])
 		}
 	}
-	fleet.FirstSeen, fleet.LastSeen, fleet.quiet, fleet.Clusters = seen.first, seen.last, first.quiet, clustersOf(members)
+	fleet.FirstSeen, fleet.LastSeen, fleet.Clusters = seen.first, seen.last, clustersOf(members)
+	fleet.members, fleet.quorum = members, int(kind.MinCount)
 	fleet.Summary = fmt.Sprintf("On %s: %s", plural(len(fleet.Clusters), "cluster"), fill(d.catalog.Kind(key.kind).Summary, key.subject))
 	fleet.LikelyCause += " On " + first.Cluster + ": " + first.LikelyCause
 	fleet.Query = fmt.Sprintf("SELECT cluster, state, severity, first_seen, summary FROM klaxon.alerts WHERE kind = %s AND cluster IN (%s) AND last_seen >= '%s' ORDER BY first_seen",

@@ -3,7 +3,6 @@ package detect
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -21,42 +20,52 @@ const (
 	patience = 30 * time.Second
 	// refreshEvery paces the unpublished rows that keep counts current in SQL.
 	refreshEvery = time.Minute
+	// An incident that first shows this long after its last sign arrived shows
+	// only because what explained it has been forgotten.
+	hindsight = time.Hour
+	// A watermark this far behind means that Kafka or the workers were away.
+	stalledBy = 2 * time.Minute
 )
 
-type ledgerKey struct{ cluster, kind string }
+type ledgerKey struct{ cluster, kind, subject string }
 
 func keyOf(a *schemas.Alert) ledgerKey {
 	if a.Kind == kindNewError { // the fleet's, whichever cluster was first
-		return ledgerKey{"", a.Kind}
+		return ledgerKey{"", a.Kind, a.Subject}
 	}
-	return ledgerKey{a.Cluster, a.Kind}
+	return ledgerKey{a.Cluster, a.Kind, a.Subject}
 }
 
 type entry struct {
 	schemas.Change
 	written, matched time.Time
-	round            uint64
+	// round is the last in which an incident matched.
+	round uint64
 }
 
 // Ledger remembers what was said of each incident. It gives incidents their
 // ids, and turns each round's incidents into the changes to store and publish.
 type Ledger struct {
 	entries  map[ledgerKey][]*entry
+	ids      map[string]bool
 	round    uint64
 	sequence uint64
 	// Incidents whose signs all arrived before this were judged by an earlier
 	// leader, who saw more of what led up to them.
 	judgedUntil time.Time
+	previous    Clock
+	// resumed is when the watermark last caught up after a stall.
+	resumed time.Time
 }
 
 // NewLedger resumes from each stored alert's latest change, and from the time
 // up to which rows had been judged.
 func NewLedger(stored []schemas.Change, judgedUntil, now time.Time) *Ledger {
-	l := &Ledger{entries: map[ledgerKey][]*entry{}, judgedUntil: judgedUntil}
+	l := &Ledger{entries: map[ledgerKey][]*entry{}, ids: map[string]bool{}, judgedUntil: judgedUntil}
 	for _, change := range stored {
 		key := keyOf(&change.Alert)
 		l.entries[key] = append(l.entries[key], &entry{Change: change, written: now, matched: now})
-		l.sequence = max(l.sequence, change.Sequence)
+		l.ids[change.ID], l.sequence = true, max(l.sequence, change.Sequence)
 	}
 	return l
 }
@@ -75,14 +84,33 @@ func (i *Incident) lastSign() time.Time {
 	return earlier(i.LastSeen, i.arrival.last)
 }
 
+// end is when the incident is over if no more signs come.
+func (i *Incident) end() (end time.Time) {
+	if len(i.members) == 0 {
+		return i.lastSign().Add(i.quiet)
+	}
+	for _, member := range i.members {
+		end = later(end, member.end())
+	}
+	return end
+}
+
+func (c Clock) stalled() bool { return c.Now.IsZero() || c.Now.Sub(c.Watermark) > stalledBy }
+
 // Update returns the changes since the last round, in order of publication.
 // The caller must store them all, or else discard the ledger.
 func (l *Ledger) Update(incidents []*Incident, clock Clock, mutes []rules.Mute) []schemas.Change {
-	l.round++
+	if l.round++; l.previous.stalled() && !clock.stalled() {
+		l.resumed = clock.Now
+	}
 	entries := make(map[*Incident]*entry, len(incidents))
+	// Exact matches go first, so that no incident takes another's entry.
 	for _, incident := range incidents {
-		if e := l.entryOf(incident, clock); e != nil {
-			e.round, e.matched, entries[incident] = l.round, clock.Now, e
+		entries[incident] = l.claim(keyOf(&incident.Alert), incident, clock)
+	}
+	for _, incident := range incidents {
+		if entries[incident] == nil {
+			entries[incident] = l.open(incident, clock)
 		}
 	}
 	var changes []schemas.Change
@@ -95,84 +123,149 @@ func (l *Ledger) Update(incidents []*Incident, clock Clock, mutes []rules.Mute) 
 		if cause := cmp.Or(entries[incident.fleet], entries[incident.cause]); cause != nil {
 			next.CausedBy = cause.ID
 		}
-		changes = e.apply(changes, &next, clock.Now, mutes)
+		changes = e.apply(changes, &next, clock.Now, func() bool { return incident.muted(mutes, next.State, clock.Now) })
 	}
-	// What no longer shows was joined to another incident, explained by later
-	// rows, or put right.
-	var gone []*entry
-	for key, list := range l.entries {
-		for _, e := range list {
-			if e.round != l.round && e.State == schemas.Firing && !clock.Watermark.IsZero() {
-				gone = append(gone, e)
-			}
-		}
-		l.entries[key] = slices.DeleteFunc(list, func(e *entry) bool { return e.State == schemas.Resolved && clock.Now.Sub(e.matched) > History })
-	}
-	maps.DeleteFunc(l.entries, func(_ ledgerKey, list []*entry) bool { return len(list) == 0 })
-	slices.SortFunc(gone, func(a, b *entry) int { return cmp.Compare(a.ID, b.ID) })
-	for _, e := range gone {
+	for _, e := range l.sweep(clock) {
 		next := e.Alert
 		next.State = schemas.Resolved
-		changes = e.apply(changes, &next, clock.Now, mutes)
+		changes = e.apply(changes, &next, clock.Now, func() bool { return false })
 	}
 
 	for i := range changes {
 		l.sequence = max(l.sequence+1, uint64(clock.Now.UnixMicro()))
 		changes[i].Sequence = l.sequence
 	}
+	l.previous = clock
 	return changes
 }
 
-// entryOf finds the incident's entry, makes one, or returns nil if it is too
-// early to say anything.
-func (l *Ledger) entryOf(incident *Incident, clock Clock) *entry {
-	key := keyOf(&incident.Alert)
-	var found *entry
+// sweep drops old entries, and returns the firing ones that no longer show:
+// joined to another incident, explained by later rows, or put right.
+func (l *Ledger) sweep(clock Clock) (gone []*entry) {
+	for key, list := range l.entries {
+		kept := slices.DeleteFunc(list, func(e *entry) bool {
+			if e.round == l.round {
+				return false
+			}
+			wait := settle
+			if e.Kind == kindRiskyConfig { // a start takes a while to log all its settings
+				wait = patience
+			}
+			if e.State == schemas.Firing && clock.Watermark.Sub(e.matched) >= wait {
+				gone = append(gone, e)
+			}
+			old := e.State == schemas.Resolved && clock.Now.Sub(e.matched) > hindsight
+			if old {
+				delete(l.ids, e.ID)
+			}
+			return old
+		})
+		if len(kept) == 0 {
+			delete(l.entries, key)
+		} else if len(kept) < len(list) {
+			l.entries[key] = kept
+		}
+	}
+	slices.SortFunc(gone, func(a, b *entry) int { return cmp.Compare(a.ID, b.ID) })
+	return gone
+}
+
+// claim returns the incident's entry among those of a key, or nil.
+func (l *Ledger) claim(key ledgerKey, incident *Incident, clock Clock) (found *entry) {
 	for _, e := range l.entries[key] {
-		// Lines that name the culprit may come after those that don't.
-		sameSubject := e.Subject == incident.Subject || e.Subject == "" && incident.quiet != standing
+		if e.round == l.round {
+			continue
+		}
 		sameTime := incident.quiet == standing || incident.span().near(span{e.FirstSeen, e.LastSeen}, 0)
-		if e.round != l.round && sameSubject && sameTime && (found == nil || e.prefers(found, incident)) {
+		if sameTime && (found == nil || e.prefers(found)) {
 			found = e
 		}
 	}
 	if found != nil {
-		return found
+		found.round, found.matched = l.round, clock.Now
 	}
-	arrived := incident.arrival.last
-	if !arrived.IsZero() {
-		waiting := clock.Watermark.Sub(arrived) < settle && clock.Now.Sub(arrived) < patience
-		if arrived.Before(l.judgedUntil) || waiting && incident.stateAt(clock, schemas.Resolved) == schemas.Resolved {
-			return nil
-		}
-	}
-	e := &entry{}
-	e.ID = fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprint(key, "\x00", incident.Subject, "\x00", incident.FirstSeen.UnixMicro())))
-	e.FirstSeen, e.Began = incident.FirstSeen, incident.arrival.first
-	l.entries[key] = append(l.entries[key], e)
-	return e
+	return found
 }
 
-func (e *entry) prefers(other *entry, incident *Incident) bool {
-	if exact := e.Subject == incident.Subject; exact != (other.Subject == incident.Subject) {
-		return exact
-	}
+func (e *entry) prefers(other *entry) bool {
 	if e.State != other.State {
 		return e.State == schemas.Firing
 	}
 	return e.FirstSeen.Before(other.FirstSeen)
 }
 
+// open gives an entry to an incident that has none under its own subject, or
+// returns nil if there is nothing to say yet.
+func (l *Ledger) open(incident *Incident, clock Clock) *entry {
+	key := keyOf(&incident.Alert)
+	// Lines that name the culprit may come after those that don't.
+	anonymous := ledgerKey{key.cluster, key.kind, ""}
+	e := l.claim(anonymous, incident, clock)
+	switch {
+	case e != nil:
+		l.entries[anonymous] = slices.DeleteFunc(l.entries[anonymous], func(other *entry) bool { return other == e })
+	case l.withholds(incident, clock):
+		return nil
+	default:
+		e = &entry{round: l.round, matched: clock.Now}
+		e.ID, e.FirstSeen, e.Began = l.newID(key, incident.FirstSeen), incident.FirstSeen, incident.arrival.first
+	}
+	l.entries[key] = append(l.entries[key], e)
+	return e
+}
+
+func (l *Ledger) withholds(incident *Incident, clock Clock) bool {
+	arrived := incident.arrival.last
+	switch {
+	case arrived.IsZero():
+		return false
+	case arrived.Before(l.judgedUntil), incident.quiet != standing && l.previous.Now.Sub(arrived) > hindsight:
+		return true
+	case incident.Kind == kindSourceSilent || len(incident.members) > 0 && incident.members[0].Kind == kindSourceSilent:
+		return clock.Now.Sub(l.resumed) < patience // shippers need a moment to come back too
+	}
+	unread := clock.Watermark.Sub(arrived) < settle && clock.Now.Sub(arrived) < patience
+	return unread && incident.stateAt(clock, schemas.Resolved) == schemas.Resolved
+}
+
+// newID depends only on the incident, unless another has that id already.
+func (l *Ledger) newID(key ledgerKey, began time.Time) string {
+	name := fmt.Sprintf("%q %q %q %d", key.cluster, key.kind, key.subject, began.UnixMicro())
+	for seed := uint64(0); ; seed++ {
+		if id := fmt.Sprintf("%016x", xxh3.HashStringSeed(name, seed)); !l.ids[id] {
+			l.ids[id] = true
+			return id
+		}
+	}
+}
+
 // stateAt says whether the incident is over. While the watermark is unknown,
 // one that looks over by the clock keeps the state given.
 func (i *Incident) stateAt(clock Clock, unsure schemas.State) schemas.State {
-	switch end := i.lastSign().Add(i.quiet); {
+	switch end := i.end(); {
 	case end.Before(clock.Watermark):
 		return schemas.Resolved
 	case clock.Watermark.IsZero() && end.Before(clock.Now):
 		return unsure
 	}
 	return schemas.Firing
+}
+
+// muted reports whether mutes cover the incident: for one that spans clusters,
+// so much of it that the rest would raise no such alert.
+func (i *Incident) muted(mutes []rules.Mute, state schemas.State, now time.Time) bool {
+	covered := func(cluster string) bool {
+		alert := schemas.Alert{Kind: i.Kind, Cluster: cluster, Subject: i.Subject}
+		return slices.ContainsFunc(mutes, func(m rules.Mute) bool {
+			// What was over before its lines came is judged at its own time.
+			return m.Covers(&alert, now) || state == schemas.Resolved && m.Covers(&alert, i.LastSeen)
+		})
+	}
+	if len(i.members) == 0 {
+		return covered(i.Cluster) && !slices.ContainsFunc(i.Clusters, func(cluster string) bool { return !covered(cluster) })
+	}
+	heard := slices.DeleteFunc(slices.Clone(i.members), func(member *Incident) bool { return member.muted(mutes, state, now) })
+	return covered("") || len(clustersOf(heard)) < i.quorum
 }
 
 // next returns what the entry's alert should now say.
@@ -182,7 +275,7 @@ func (e *entry) next(incident *Incident, clock Clock) schemas.Alert {
 	next.State = incident.stateAt(clock, cmp.Or(e.State, schemas.Resolved))
 	// A resolved alert fires again only on new signs, not because a new leader's
 	// watermark starts out lower.
-	if e.State == schemas.Resolved && incident.quiet != standing && incident.lastSign().Add(incident.quiet).Before(clock.Now) {
+	if e.State == schemas.Resolved && incident.end().Before(clock.Now) {
 		next.State = schemas.Resolved
 	}
 	// A new leader reads back only so far.
@@ -192,18 +285,19 @@ func (e *entry) next(incident *Incident, clock Clock) schemas.Alert {
 }
 
 // apply makes next the entry's alert, and appends a change if it differs enough.
-func (e *entry) apply(changes []schemas.Change, next *schemas.Alert, now time.Time, mutes []rules.Mute) []schemas.Change {
+func (e *entry) apply(changes []schemas.Change, next *schemas.Alert, now time.Time, muted func() bool) []schemas.Change {
+	firing, wasFiring := next.State == schemas.Firing, e.State == schemas.Firing
+	// A muted rise waits, so that it is news when the mute ends.
+	if firing && wasFiring && e.Announced && next.Severity != e.Severity && muted() {
+		next.Severity = e.Severity
+	}
 	news := next.State != e.State || next.Severity != e.Severity
-	withheld := next.State == schemas.Firing && !e.Announced
 	publish := false
-	if news || withheld {
-		muted := slices.ContainsFunc(mutes, func(m rules.Mute) bool {
-			// What was over before its lines came is judged at its own time.
-			return m.Covers(next, now) || next.State == schemas.Resolved && m.Covers(next, next.LastSeen)
-		})
-		// Whoever heard it fire hears it resolve, and nobody else does.
-		ends := e.State == schemas.Firing && next.State == schemas.Resolved
-		publish = ends && e.Announced || !ends && !muted
+	switch {
+	case wasFiring && !firing: // whoever heard it fire hears it resolve, and nobody else does
+		publish = e.Announced
+	case news || firing && !e.Announced:
+		publish = !muted()
 	}
 	stale := next.Count != e.Count || !next.LastSeen.Equal(e.LastSeen)
 	if !news && !publish && next.CausedBy == e.CausedBy && next.Subject == e.Subject && (!stale || now.Sub(e.written) < refreshEvery) {
@@ -212,7 +306,7 @@ func (e *entry) apply(changes []schemas.Change, next *schemas.Alert, now time.Ti
 	if news || publish {
 		next.Revision++
 	}
-	e.Announced = publish || e.Announced && (next.State == schemas.Resolved || e.State == schemas.Firing)
+	e.Announced = publish || e.Announced && (!firing || wasFiring)
 	e.Alert, e.Publish, e.written = *next, publish, now
 	return append(changes, e.Change)
 }

@@ -81,7 +81,11 @@ func (s *signs) lastedAt() time.Time {
 		}
 		byMinute[t.minute].add(t)
 	}
-	delete(byMinute, foldedMinute)
+	// A burst with a stray failure or two in the minutes around it has not lasted.
+	stray := s.kind.WarnCount / uint64(2*(s.kind.WarnMinutes+1))
+	maps.DeleteFunc(byMinute, func(minute int64, f *failures) bool {
+		return minute == foldedMinute || s.kind.Everyday && f.total() < stray
+	})
 	minutes := slices.Sorted(maps.Keys(byMinute))
 	from, count := 0, uint64(0)
 	for to, minute := range minutes {
@@ -110,7 +114,7 @@ func (s *signs) conclusive() bool {
 
 func (d *Detector) namedIncidents(c *cluster) []*Incident {
 	var named, anonymous []*signs
-	for _, s := range c.series {
+	for _, s := range c.currentSeries() {
 		for _, e := range s.episodes {
 			if found := s.signs(e); len(found.tallies) > 0 && s.subject != "" {
 				named = append(named, found)

@@ -13,57 +13,57 @@ import (
 )
 
 const (
-	// learning is how long a cluster is watched before anything in it counts as
-	// unusual or new.
-	learning = 30 * time.Minute
-	// The baseline is the median rate over windows of this many minutes, which
-	// past spikes don't move.
-	baselineWindow = 5
-	spikeFactor    = 5
-	spikeSigmas    = 6
+	spikeFactor = 5
+	// A minute's verdict is final this long after its lines arrived, so that
+	// forgetting its baseline can't change it.
+	verdictFinal = 10 * time.Minute
+	// What begins within onset of a named incident getting loud is its symptom.
+	onset = 10 * time.Minute
 
-	// Past these, further errors are stored but have no baseline.
+	// Past these, further unclassified errors are stored but have no baseline.
 	maxRatesPerCluster = 200
-	maxRates           = 20_000
+	maxRates           = 50_000
+	// Past this, only busy minutes are kept in detail; past twice this, with no sample.
+	maxDetails = 40_000
 )
 
 // rate counts one cluster's lines of one class, or of one unclassified pattern.
 type rate struct {
 	subject, condition string
-	patternID          string
-	minutes            map[int32]*rateMinute
-	newest             int32
-	arrived            time.Time
-
+	counts             timeline
+	// details has the minutes that are, or may yet be, part of a spike.
+	details map[int32]*minuteDetail
 	// spikes is nil after a change.
 	spikes []*Incident
 }
 
-type rateMinute struct {
-	count uint64
-	// Only a minute that may be part of a spike needs the rest.
-	*minuteDetail
+type minuteDetail struct {
+	first   witness
+	last    time.Time
+	arrival span
+	nodes   []string
+	count   uint64
+	usual   float64
+	final   bool
 }
 
-type minuteDetail struct {
-	seen, arrival span
-	nodes         []string
-	evidence      string
+func rateKey(rule *rules.Rule, s *schemas.Signal) string {
+	if rule != nil {
+		return rule.Class
+	}
+	return s.PatternID
 }
 
 func (d *Detector) countError(c *cluster, n *node, rule *rules.Rule, s *schemas.Signal) {
-	d.novelty.observe(c, n, s)
-	key := s.PatternID
-	if rule != nil {
-		key = rule.Class
-	}
+	key := rateKey(rule, s)
+	d.novelty.observe(c, n, key, s)
 	r := c.rates[key]
-	if s.Count == 0 || r == nil && (len(c.rates) >= maxRatesPerCluster || d.rates >= maxRates) {
+	if s.Count == 0 || r == nil && rule == nil && (len(c.rates) >= maxRatesPerCluster || d.rates >= maxRates) {
 		return
 	}
 	if r == nil {
-		r = &rate{subject: strings.Clone(s.Pattern), patternID: strings.Clone(s.PatternID), minutes: map[int32]*rateMinute{}}
-		if r.condition = "pattern_id = " + quote(r.patternID); rule != nil {
+		r = &rate{subject: strings.Clone(s.Pattern), condition: "pattern_id = " + quote(key)}
+		if rule != nil {
 			r.subject, r.condition = rule.Class, "class = "+quote(rule.Class)
 		}
 		if c.rates == nil {
@@ -72,63 +72,75 @@ func (d *Detector) countError(c *cluster, n *node, rule *rules.Rule, s *schemas.
 		c.rates[strings.Clone(key)] = r
 		d.rates++
 	}
-	r.add(n, s, d.catalog.Kind(kindErrorSpike).MinCount)
-}
-
-func (r *rate) add(n *node, s *schemas.Signal, floor uint64) {
-	minute := int32(minuteOf(s.First))
-	m := r.minutes[minute]
+	r.spikes = nil
+	minute := tickOf(s.First)
+	count, m := r.counts.add(minute, s.Arrived, s.Count), r.details[minute]
 	if m == nil {
-		m = &rateMinute{}
-		r.minutes[minute] = m
+		if d.details >= maxDetails && count < d.catalog.Kind(kindErrorSpike).MinCount {
+			return
+		}
+		if r.details == nil {
+			r.details = map[int32]*minuteDetail{}
+		}
+		m = &minuteDetail{}
+		r.details[minute] = m
+		d.details++
 	}
-	r.arrived, r.spikes = later(r.arrived, s.Arrived), nil
-	if !s.First.After(s.Arrived.Add(time.Hour)) { // a clock years ahead must not end the history
-		r.newest = max(r.newest, minute)
-	}
-	if m.count += s.Count; m.count < floor {
-		return
-	}
-	if m.minuteDetail == nil {
-		m.minuteDetail = &minuteDetail{}
-		if before := r.minutes[minute-1]; before == nil || before.minuteDetail == nil || 2*before.count < m.count || minute%baselineWindow == 0 {
-			m.evidence = evidenceLine(s.First, n.name, sampleOf(s))
+	if line := (witness{time: s.First, node: n.name, sample: r.subject}); line.precedes(m.first) {
+		if m.first = line; d.details < 2*maxDetails {
+			m.first.sample = sampleOf(s)
 		}
 	}
-	m.seen.include(span{s.First, s.Last})
+	m.count, m.last, m.nodes = count, later(m.last, s.Last), appendNew(m.nodes, n.name)
 	m.arrival.include(span{s.Arrived, s.Arrived})
-	m.nodes = appendNew(m.nodes, n.name)
 }
 
-func (r *rate) oldest() int32 { return r.newest - int32(History.Minutes()) }
-
-func (r *rate) forget(now time.Time) bool {
-	maps.DeleteFunc(r.minutes, func(minute int32, _ *rateMinute) bool { return minute < r.oldest() })
-	return now.Sub(r.arrived) > History
+// hot reports whether the minute is far above what led up to it.
+func (r *rate) hot(kind *rules.Kind, c *cluster, minute int32) bool {
+	m := r.details[minute]
+	if m.final || m.count < kind.MinCount {
+		return m.final
+	}
+	var known bool
+	m.usual, known = c.usual(r.counts, minute)
+	return known && float64(m.count) >= spikeFactor*m.usual
 }
 
-// usual returns the median rate, in lines a minute, of the minutes from..newest.
-func (r *rate) usual(from int32) float64 {
-	windows := make([]uint64, (r.newest-from)/baselineWindow+1)
-	for minute, m := range r.minutes {
-		if from <= minute && minute <= r.newest {
-			windows[(minute-from)/baselineWindow] += m.count
+func (d *Detector) forgetRates(c *cluster, now time.Time, oldest int32) {
+	kind, horizon := d.catalog.Kind(kindErrorSpike), now.Add(-History)
+	for key, r := range c.rates {
+		for minute, m := range r.details {
+			if now.Sub(m.arrival.last) < verdictFinal {
+				continue
+			}
+			if m.final = r.hot(kind, c, minute); !m.final || m.arrival.last.Before(horizon) {
+				delete(r.details, minute)
+				r.spikes = nil
+				d.details--
+			}
+		}
+		if len(r.details) == 0 {
+			r.details = nil
+		}
+		if r.counts.forget(oldest); len(r.counts) == 0 && r.details == nil {
+			delete(c.rates, key)
+			d.rates--
 		}
 	}
-	slices.Sort(windows)
-	return float64(windows[len(windows)/2]) / baselineWindow
 }
 
-func (d *Detector) spikes(c *cluster) (incidents []*Incident) {
-	for _, r := range c.rates {
+// spikes leaves out what a named incident or a new error already reports.
+func (d *Detector) spikes(c *cluster, newErrors map[string][]*Incident) (incidents []*Incident) {
+	for key, r := range c.rates {
 		if r.spikes == nil {
 			r.spikes = r.findSpikes(d.catalog.Kind(kindErrorSpike), c)
 		}
 		for _, spike := range r.spikes {
-			repeats := slices.ContainsFunc(c.named, func(named *Incident) bool {
-				return named.Severity != schemas.Info && named.span().near(spike.span(), time.Minute)
+			began := span{spike.FirstSeen, spike.FirstSeen}
+			reported := slices.ContainsFunc(newErrors[key], func(novel *Incident) bool {
+				return novel.Severity.Rank() >= spike.Severity.Rank() && novel.span().near(began, time.Minute) && slices.Contains(novel.Clusters, c.name)
 			})
-			if !repeats && !d.novelty.reports(r.patternID, spike.span()) {
+			if !reported && c.namedCause(spike.FirstSeen) == nil {
 				incidents = append(incidents, spike)
 			}
 		}
@@ -136,26 +148,25 @@ func (d *Detector) spikes(c *cluster) (incidents []*Incident) {
 	return incidents
 }
 
-func (r *rate) findSpikes(kind *rules.Kind, c *cluster) []*Incident {
-	spikes := []*Incident{}
-	from := max(int32(minuteOf(c.watchedSince(time.Unix(int64(r.newest)*60, 0)))), r.oldest())
-	var hot []int32
-	for minute, m := range r.minutes {
-		if m.minuteDetail != nil && minute >= from+int32(learning.Minutes()) && minute <= r.newest {
-			hot = append(hot, minute)
+// namedCause returns the loud incident that explains errors which began at the
+// given time, or nil. A warning that has stood for hours explains nothing new.
+func (c *cluster) namedCause(began time.Time) *Incident {
+	for _, named := range c.named {
+		recent := named.Severity == schemas.Critical || named.Severity == schemas.Warning && began.Sub(named.loud) < onset
+		if recent && named.span().near(span{began, began}, 2*time.Minute) {
+			return named
 		}
 	}
-	if len(hot) == 0 {
-		return spikes
-	}
-	usual := r.usual(from)
-	threshold := max(spikeFactor*usual, usual+spikeSigmas*math.Sqrt(usual))
-	hot = slices.DeleteFunc(hot, func(minute int32) bool { return float64(r.minutes[minute].count) < threshold })
-	slices.Sort(hot)
+	return nil
+}
+
+func (r *rate) findSpikes(kind *rules.Kind, c *cluster) []*Incident {
+	spikes := []*Incident{}
+	hot := slices.DeleteFunc(slices.Sorted(maps.Keys(r.details)), func(minute int32) bool { return !r.hot(kind, c, minute) })
 	begin := 0
 	for i := range hot {
-		if i+1 == len(hot) || time.Duration(hot[i+1]-hot[i])*time.Minute > kind.ResolveAfter {
-			if spike := r.spike(kind, c, hot[begin:i+1], usual); spike != nil {
+		if i+1 == len(hot) || hot[i+1]-hot[i] > ticksIn(kind.ResolveAfter) {
+			if spike := r.spike(kind, c, hot[begin:i+1]); spike != nil {
 				spikes = append(spikes, spike)
 			}
 			begin = i + 1
@@ -164,45 +175,26 @@ func (r *rate) findSpikes(kind *rules.Kind, c *cluster) []*Incident {
 	return spikes
 }
 
-// watchedSince returns the first line's time of the nodes that were there at
-// about the given time, which leaves out a node whose clock is far off.
-func (c *cluster) watchedSince(at time.Time) time.Time {
-	since := at
-	for _, n := range c.nodes {
-		if n.seen.near(span{at, at}, 7*24*time.Hour) {
-			since = earlier(since, n.seen.first)
-		}
-	}
-	return since
-}
-
-func (r *rate) spike(kind *rules.Kind, c *cluster, minutes []int32, usual float64) *Incident {
-	incident := newIncident(kind, c.name, r.subject, span{}, span{})
-	var seen span
-	for _, minute := range minutes {
-		m := r.minutes[minute]
-		seen.include(m.seen)
-		incident.arrival.include(m.arrival)
-		incident.Count += m.count
-		for _, name := range m.nodes {
-			incident.Nodes = appendNew(incident.Nodes, name)
-		}
-		if m.evidence != "" && len(incident.Evidence) == 0 {
-			incident.Evidence = append(incident.Evidence, m.evidence)
-		}
-	}
-	if len(minutes) < 2 && incident.Count < kind.WarnCount {
+func (r *rate) spike(kind *rules.Kind, c *cluster, minutes []int32) *Incident {
+	first, last := r.details[minutes[0]], r.details[minutes[len(minutes)-1]]
+	if len(minutes) == 1 && first.count < kind.WarnCount {
 		return nil
 	}
-	if len(minutes) >= kind.WarnMinutes && incident.Count >= kind.WarnCount {
-		incident.Severity, incident.loud = schemas.Warning, r.minutes[minutes[kind.WarnMinutes-1]].seen.first
+	incident := newIncident(kind, c.name, r.subject, span{first.first.time, last.last}, span{})
+	for i, minute := range minutes {
+		m := r.details[minute]
+		incident.arrival.include(m.arrival)
+		incident.Nodes = append(incident.Nodes, m.nodes...)
+		if incident.Count += m.count; incident.loud.IsZero() && i+1 >= kind.WarnMinutes && incident.Count >= kind.WarnCount {
+			incident.Severity, incident.loud = schemas.Warning, m.first.time
+		}
 	}
 	slices.Sort(incident.Nodes)
-	// From the minute's start, since when the count passed the floor depends on arrival order.
-	seen.first = seen.first.Truncate(time.Minute)
-	observed := math.Round(10*float64(incident.Count)/float64(len(minutes))) / 10
-	incident.FirstSeen, incident.LastSeen, incident.ObservedRate, incident.UsualRate = seen.first.UTC(), seen.last.UTC(), &observed, &usual
+	incident.Nodes = slices.Clone(slices.Compact(incident.Nodes))
+	observed, usual := math.Round(10*float64(incident.Count)/float64(len(minutes)))/10, first.usual
+	incident.ObservedRate, incident.UsualRate = &observed, &usual
 	incident.Summary += fmt.Sprintf(" (%g lines a minute, usually %g)", observed, usual)
-	incident.Query = eventsQuery([]string{c.name}, seen, r.condition)
+	incident.Evidence = []string{first.first.line()}
+	incident.Query = eventsQuery([]string{c.name}, incident.span(), r.condition)
 	return incident
 }

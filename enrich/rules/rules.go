@@ -151,6 +151,8 @@ type Kind struct {
 	NormalInShutdown bool          `yaml:"normal_in_shutdown"`
 	OnlyIfLasting    bool          `yaml:"only_if_lasting"`
 	CausedBy         []string      `yaml:"caused_by"`
+	// Everyday says that healthy clusters log a trickle of the signs.
+	Everyday bool `yaml:"everyday"`
 
 	Place string `yaml:"-"`
 }

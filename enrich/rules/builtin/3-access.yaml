@@ -5,6 +5,7 @@ alerts:
     next_step: These lines name no client, so look for status 401 in the audit log.
     min_count: 5
     warn_count: 30
+    everyday: true
     normal_in_shutdown: true
     caused_by: [authenticator_failing, certificate_expired, etcd_unavailable]
   - kind: authenticator_failing
@@ -25,6 +26,7 @@ alerts:
     next_step: Find the clients by the source addresses in the evidence, and check which CA they trust.
     min_count: 5
     warn_count: 30
+    everyday: true
     caused_by: [certificate_expired]
 
 causes:

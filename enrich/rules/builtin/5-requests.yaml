@@ -5,6 +5,7 @@ alerts:
     next_step: Look at the slowest requests and their steps in the `requests` view.
     min_count: 2
     warn_count: 30
+    everyday: true
     escalates: true
     caused_by: [etcd_unavailable, webhook_failing, decryption_failing]
   - kind: request_timeouts
@@ -13,6 +14,7 @@ alerts:
     next_step: Check etcd's latency and the apiserver's CPU, and the `timeout=` in the URLs of the evidence.
     min_count: 3
     warn_count: 30
+    everyday: true
     normal_in_shutdown: true
     escalates: true
     caused_by: [etcd_unavailable, webhook_failing, overloaded, slow_requests]
@@ -22,6 +24,7 @@ alerts:
     next_step: Group the 429s in the `requests` view by user agent, and slow that client or give it a FlowSchema of its own.
     min_count: 5
     warn_count: 30
+    everyday: true
     normal_in_shutdown: true
     escalates: true
     caused_by: [etcd_unavailable, watch_cache_failing]

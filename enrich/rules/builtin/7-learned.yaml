@@ -25,7 +25,7 @@ alerts:
     likely_cause: A rollout stopped half way, or one server was changed by hand.
     next_step: Finish or revert the change, so that all servers agree.
     warn_minutes: 45
-    resolve_after: 1h
+    resolve_after: 10m
   - kind: risky_config
     summary: "Risky setting: {subject}"
     likely_cause: The flag's value goes against the CIS Kubernetes benchmark.

@@ -1,0 +1,163 @@
+package detect
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"klaxon/enrich/rules"
+	"klaxon/schemas"
+)
+
+// A busy cluster logs a slow request or a bad token every few minutes. Taken as
+// signs, they would raise alerts all day and keep real ones from resolving. So
+// for such kinds a minute counts only if it stands out from the cluster's usual.
+
+const (
+	standsOutSigmas = 4
+	// Failures in this many earlier minutes make a trickle, however thin.
+	trickleMinutes = 3
+	thinnestRate   = 1.0 / windowMinutes
+)
+
+type trickleKey struct {
+	rule    *rules.Rule
+	subject string
+}
+
+// trickle counts one cluster's everyday failures of one class and subject.
+type trickle struct {
+	trickleKey
+	kind   *rules.Kind
+	counts timeline
+	// held are the signs whose verdict may still change.
+	held map[heldKey]*heldSigns
+}
+
+type heldKey struct {
+	node   *node
+	cause  *rules.Cause
+	minute int32
+}
+
+type heldSigns struct {
+	seen, arrival span
+	count         uint64
+	sample        string
+}
+
+// hold takes the signal if it is of an everyday kind.
+func (d *Detector) hold(c *cluster, n *node, rule *rules.Rule, s *schemas.Signal) bool {
+	kind := d.catalog.Kind(rule.Alerts[0])
+	if !d.learns || !kind.Everyday || len(rule.Alerts) > 1 || rule.Conclusive > 0 || s.Count == 0 {
+		return false
+	}
+	t := c.trickles[trickleKey{rule, s.Subject}]
+	if t == nil {
+		if len(c.trickles) >= maxSeriesPerCluster {
+			return false
+		}
+		if c.trickles == nil {
+			c.trickles = map[trickleKey]*trickle{}
+		}
+		t = &trickle{trickleKey: trickleKey{rule, strings.Clone(s.Subject)}, kind: kind}
+		c.trickles[t.trickleKey] = t
+	}
+	if t.held == nil {
+		t.held = map[heldKey]*heldSigns{}
+	}
+	key := heldKey{n, rule.Cause(s.Cause), tickOf(s.First)}
+	t.counts.add(key.minute, s.Arrived, s.Count)
+	h := t.held[key]
+	if h == nil {
+		h = &heldSigns{}
+		t.held[key] = h
+	}
+	if h.count == 0 || s.First.Before(h.seen.first) {
+		h.sample = sampleOf(s)
+	}
+	h.count += s.Count
+	h.seen.include(span{s.First, s.Last})
+	h.arrival.include(span{s.Arrived, s.Arrived})
+	return true
+}
+
+// standsOut is true of every minute until the cluster has a history.
+func (t *trickle) standsOut(c *cluster, minute int32) bool {
+	usual, known := c.usual(t.counts, minute)
+	if !known || len(t.counts.between(minute-ticksIn(sameEra), windowOf(minute))) < trickleMinutes {
+		return true
+	}
+	// A rate that is itself worth a warning never becomes usual.
+	usual = min(max(usual, thinnestRate), float64(t.kind.WarnCount)/float64(t.kind.WarnMinutes+1))
+	return float64(t.counts.between(minute, minute+1).total()) >= usual+standsOutSigmas*math.Sqrt(usual)+1
+}
+
+// release adds the held signs that stand out to the series that it is given.
+func (t *trickle) release(c *cluster, key heldKey, to func() *series) {
+	if !t.standsOut(c, key.minute) {
+		return
+	}
+	h, s := t.held[key], to()
+	signal := schemas.Signal{Count: h.count, First: h.seen.first, Last: h.seen.last, Arrived: h.arrival.last, Sample: h.sample}
+	if key.cause != nil {
+		signal.Cause = key.cause.Name
+	}
+	s.add(key.node, t.rule, &signal)
+	s.episodeAt(h.seen).arrival.include(h.arrival)
+}
+
+// currentSeries returns the cluster's series as they would be if the verdicts
+// on all held signs were final.
+func (c *cluster) currentSeries() map[seriesKey]*series {
+	if len(c.trickles) == 0 {
+		return c.series
+	}
+	draft := cluster{series: maps.Clone(c.series)}
+	for _, t := range c.trickles {
+		for key := range t.held {
+			t.release(c, key, func() *series {
+				s := draft.seriesOf(t.kind, t.subject)
+				if at := (seriesKey{t.kind.Name, s.subject}); s == c.series[at] {
+					s = s.clone()
+					draft.series[at] = s
+				}
+				return s
+			})
+		}
+	}
+	return draft.series
+}
+
+func (s *series) clone() *series {
+	copied := *s
+	copied.episodes = slices.Clone(s.episodes)
+	for i, original := range s.episodes {
+		e := *original
+		e.tallies = make(map[tallyKey]*tally, len(original.tallies))
+		for key, t := range original.tallies {
+			e.tallies[key] = new(*t)
+		}
+		copied.episodes[i] = &e
+	}
+	return &copied
+}
+
+func (c *cluster) forgetTrickles(now time.Time, oldest int32) {
+	for _, t := range c.trickles {
+		for key, h := range t.held {
+			if now.Sub(h.arrival.last) >= verdictFinal {
+				t.release(c, key, func() *series { return c.seriesOf(t.kind, t.subject) })
+				delete(t.held, key)
+			}
+		}
+		if len(t.held) == 0 {
+			t.held = nil
+		}
+		if t.counts.forget(oldest); len(t.counts) == 0 && t.held == nil {
+			delete(c.trickles, t.trickleKey)
+		}
+	}
+}
