@@ -78,14 +78,17 @@ func (c *cluster) baselineHorizon(horizon time.Time) int32 {
 	return min(tickOf(horizon), arrivals[max(0, len(arrivals)-fewestWindows)]-windowMinutes)
 }
 
-// watchedSince returns the first line's time of the nodes that were there at
-// about the given time, which leaves out a node whose clock is far off.
-func (c *cluster) watchedSince(at time.Time) time.Time {
-	since := at
-	for _, n := range c.nodes {
-		if n.seen.near(span{at, at}, sameEra) {
-			since = earlier(since, n.seen.first)
+// watchedFor reports whether the cluster's log began at least so long before the
+// given time. Lines of another era, as from a wrong clock, don't count.
+func (c *cluster) watchedFor(length time.Duration, at time.Time) bool {
+	since := at.Add(-length)
+	if len(c.heard.between(tickOf(at.Add(-sameEra)), tickOf(since)+1)) == 0 {
+		return false
+	}
+	for _, n := range c.nodes { // more exact than the windows
+		if !n.seen.first.After(since) && n.seen.near(span{at, at}, sameEra) {
+			return true
 		}
 	}
-	return since
+	return false
 }

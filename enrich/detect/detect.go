@@ -289,22 +289,25 @@ func explains(cause, symptom *Incident) bool {
 
 // Forget drops what arrived longer than History ago, which bounds memory.
 func (d *Detector) Forget(now time.Time) {
-	horizon := now.Add(-History)
+	horizon, fleetCrowded := now.Add(-History), d.nodes > maxNodes/2
 	for name, c := range d.clusters {
 		maps.DeleteFunc(c.series, func(_ seriesKey, s *series) bool { return s.forget(horizon) })
 		d.forgetLearned(c, now)
 		nodes := len(c.nodes)
-		crowded := nodes > maxNodesPerCluster/2 || d.nodes > maxNodes/2
-		// A quiet server's version and flags hold for as long as it runs.
+		crowded := fleetCrowded || nodes > maxNodesPerCluster/2
+		// A quiet server's version, flags and history hold for as long as it runs.
 		maps.DeleteFunc(c.nodes, func(_ string, n *node) bool {
 			n.forgetMarks(horizon)
 			n.routine.forget(tickOf(horizon))
-			return n.arrival.last.Before(horizon) && (len(n.marks) == 0 || crowded) || now.Sub(n.arrival.last) > 30*24*time.Hour
+			return crowded && n.arrival.last.Before(horizon) || now.Sub(n.arrival.last) > 30*24*time.Hour
 		})
 		if len(c.nodes) < nodes {
-			d.nodes, c.config = d.nodes-nodes+len(c.nodes), nil
+			d.nodes, c.named, c.config = d.nodes-nodes+len(c.nodes), nil, nil
 		}
-		if c.named = nil; len(c.nodes) == 0 {
+		if slices.ContainsFunc(c.named, func(i *Incident) bool { return i.arrival.last.Before(horizon) }) {
+			c.named = nil
+		}
+		if len(c.nodes) == 0 {
 			d.rates -= len(c.rates)
 			delete(d.clusters, name)
 		}

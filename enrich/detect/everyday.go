@@ -161,3 +161,21 @@ func (c *cluster) forgetTrickles(now time.Time, oldest int32) {
 		}
 	}
 }
+
+// serversAffected counts, for an everyday kind, only the servers whose own
+// signs would make a warning. Every server has strays.
+func (s *signs) serversAffected(incident *Incident) (servers int) {
+	if !s.kind.Everyday || incident.Severity == schemas.Info {
+		return len(incident.Nodes)
+	}
+	byNode := map[*node][]*tally{}
+	for _, t := range s.tallies {
+		byNode[t.node] = append(byNode[t.node], t)
+	}
+	for _, tallies := range byNode {
+		if own := (signs{kind: s.kind, seen: s.seen, tallies: tallies}); own.conclusive() || !own.lastedAt().IsZero() {
+			servers++
+		}
+	}
+	return servers
+}

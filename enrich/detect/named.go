@@ -186,7 +186,7 @@ func (s *signs) incident(c *cluster) *Incident {
 	case !lasted.IsZero():
 		incident.Severity, incident.loud = schemas.Warning, lasted
 	}
-	c.escalate(incident, kind)
+	c.escalate(incident, kind, s.serversAffected(incident))
 	s.explain(incident)
 
 	condition := "class IN (" + quoteAll(classes) + ")"
@@ -206,8 +206,8 @@ func newIncident(kind *rules.Kind, cluster, subject string, seen, arrival span) 
 }
 
 // escalate makes a warning critical if most of the cluster's servers show it.
-func (c *cluster) escalate(incident *Incident, kind *rules.Kind) {
-	if !kind.Escalates || incident.Severity != schemas.Warning || len(incident.Nodes) < 2 {
+func (c *cluster) escalate(incident *Incident, kind *rules.Kind, affected int) {
+	if !kind.Escalates || incident.Severity != schemas.Warning || affected < 2 {
 		return
 	}
 	servers := 0
@@ -217,7 +217,7 @@ func (c *cluster) escalate(incident *Incident, kind *rules.Kind) {
 			servers++
 		}
 	}
-	if 2*len(incident.Nodes) > servers {
+	if 2*affected > servers {
 		incident.Severity = schemas.Critical
 	}
 }

@@ -132,7 +132,7 @@ func (v *novelty) retire(id string) {
 // isNew is false for what a cluster logs from its first minutes here, which is
 // new only to klaxon.
 func (p *newPattern) isNew() bool {
-	return p.first.time.Sub(p.origin.watchedSince(p.first.time)) >= learning
+	return p.origin.watchedFor(learning, p.first.time)
 }
 
 func (v *novelty) superseded(p *newPattern) bool {

@@ -269,7 +269,7 @@ func restartLoop(kind *rules.Kind, c *cluster, starts []Start) *Incident {
 		}
 	}
 	slices.Sort(incident.Nodes)
-	c.escalate(incident, kind)
+	c.escalate(incident, kind, len(incident.Nodes))
 
 	incident.Summary += ": " + plural(len(starts), "start") + " in " + seen.length().Round(time.Second).String()
 	switch {

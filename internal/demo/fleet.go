@@ -140,8 +140,6 @@ func (f *Fleet) addCluster(i int) {
 	f.addEverydayErrors(c)
 }
 
-func (s *server) node() string { return s.key[len(s.cluster.name)+1:] }
-
 func (f *Fleet) between(low, high time.Duration) time.Duration {
 	return low + time.Duration(f.random.Int64N(int64(high-low)+1))
 }

@@ -66,8 +66,8 @@ func newShow(now time.Time, history bool) *Fleet {
 func (f *Fleet) troubled() []*cluster { return f.clusters[:4] }
 
 func (f *Fleet) scriptPast() {
-	at := func(minute time.Duration, name string, cluster int, minutes time.Duration) {
-		f.strike(faultNamed(name), f.clusters[cluster], minute*time.Minute, minutes*time.Minute, cluster)
+	at := func(minute int, name string, cluster, minutes int) {
+		f.strike(faultNamed(name), f.clusters[cluster], time.Duration(minute)*time.Minute, time.Duration(minutes)*time.Minute, cluster)
 	}
 	at(20, "slow etcd", 0, 12)
 	at(35, "crash loop", 5, 8)

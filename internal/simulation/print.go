@@ -46,10 +46,11 @@ func (o *outcome) print(to io.Writer) {
 	printRounds := func(label string, rounds []time.Duration) {
 		fmt.Fprintf(w, "round, %s\tmedian %v, worst %v\n", label, median(rounds).Round(100*time.Microsecond), slices.Max(rounds).Round(time.Millisecond))
 	}
-	printRounds("overall", o.rounds)
+	printRounds("wall clock", o.rounds)
+	printRounds("processor", o.work)
 	var from time.Duration
-	for quarter := range slices.Chunk(o.rounds, (len(o.rounds)+3)/4) {
-		printRounds("from "+from.String(), quarter)
+	for quarter := range slices.Chunk(o.work, (len(o.rounds)+3)/4) {
+		printRounds("processor, from "+from.String(), quarter)
 		from += time.Duration(len(quarter)) * o.step
 	}
 }

@@ -28,7 +28,8 @@ type outcome struct {
 	lines   int
 	planted []demo.Incident
 	alerts  map[string]*published
-	rounds  []time.Duration
+	// rounds are by the wall clock, and work by the processor time used.
+	rounds, work []time.Duration
 	// heap is what the detector and the ledger hold at the end, in bytes.
 	heap uint64
 }
@@ -81,7 +82,7 @@ func simulate(ctx context.Context, s settings) (*outcome, error) {
 }
 
 func (l *leader) round(events []schemas.Event, now time.Time) {
-	began := time.Now()
+	began, used := time.Now(), processorTime()
 	for i := range events {
 		l.detector.ObserveEvent(&events[i], now)
 	}
@@ -92,7 +93,7 @@ func (l *leader) round(events []schemas.Event, now time.Time) {
 		l.tidied = now
 		l.detector.Forget(now)
 	}
-	l.rounds = append(l.rounds, time.Since(began))
+	l.rounds, l.work = append(l.rounds, time.Since(began)), append(l.work, processorTime()-used)
 
 	for _, change := range changes {
 		if l.alerts[change.ID] == nil {
