@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/signal"
@@ -15,6 +16,7 @@ import (
 
 	"klaxon/ingest"
 	"klaxon/internal/config"
+	"klaxon/internal/console"
 	"klaxon/internal/doctor"
 	"klaxon/internal/ops"
 	"klaxon/internal/pipeline"
@@ -29,6 +31,10 @@ type workerFlags struct {
 	Listen         string          `placeholder:"ADDR" help:"Address of the console, /metrics and the probes. Default: 127.0.0.1:8470, or a free port."`
 	Pprof          bool            `help:"Also serve /debug/pprof/."`
 	Reading        config.Reading  `embed:""`
+
+	ConsolePassword     string   `group:"Console" placeholder:"TEXT" help:"Password of the console, needed off loopback. Prefer the variable or the file."`
+	ConsolePasswordFile string   `group:"Console" placeholder:"FILE" help:"File that holds that password."`
+	ConsoleHosts        []string `name:"console-host" group:"Console" placeholder:"NAME" help:"Host names that the console answers to, besides localhost and that of --console-url."`
 
 	ConsoleURL   string          `name:"console-url" group:"Alerts" placeholder:"URL" help:"The console's public address, for links in alerts."`
 	Alertmanager []string        `group:"Alerts" placeholder:"URL" help:"Also send alerts to these Alertmanagers."`
@@ -79,6 +85,7 @@ type service struct {
 	flags    *workerFlags
 	config   pipeline.Config
 	listener net.Listener
+	access   console.Access
 	hangups  chan os.Signal
 	closers  []func()
 }
@@ -121,7 +128,24 @@ func openService(env *environment, flags *workerFlags, servers *serverFlags) (_ 
 		return nil, err
 	}
 	s.closers = append(s.closers, func() { _ = s.listener.Close() })
+	if s.access, err = flags.consoleAccess(s.listener.Addr()); err != nil {
+		return nil, err
+	}
+	if s.access.Closed() {
+		env.log.Warn().Msg("The console is closed: off loopback it needs --console-password-file or --console-password")
+	}
 	return s, nil
+}
+
+func (f *workerFlags) consoleAccess(address net.Addr) (console.Access, error) {
+	password, err := config.Secret(f.ConsolePassword, f.ConsolePasswordFile, "--console-password-file")
+	if err == nil && password == "" && f.ConsolePasswordFile != "" {
+		err = fmt.Errorf("--console-password-file: %s is empty", f.ConsolePasswordFile)
+	}
+	tcp, isTCP := address.(*net.TCPAddr)
+	return console.Access{
+		Loopback: isTCP && tcp.IP.IsLoopback(), Password: password, Hosts: append([]string{f.ConsoleURL, f.Listen}, f.ConsoleHosts...),
+	}, err
 }
 
 func (s *service) close() {
@@ -190,6 +214,7 @@ func (s *service) run(ctx context.Context, work bool) error {
 		ready = func() error { return nil }
 	}
 	routes := ops.Routes(registry, ready, s.flags.Pprof)
+	routes.Handle("/", console.New(console.Options{ClickHouse: s.config.ClickHouse, Access: s.access, Log: s.env.log}))
 
 	parts, ctx := errgroup.WithContext(ctx)
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))

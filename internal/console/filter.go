@@ -1,0 +1,86 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"klaxon/sink"
+)
+
+const isProblem = "severity >= 'warning'"
+
+// severities are those of events, in rising order.
+var severities = []string{"info", "warning", "error", "fatal"}
+
+// eventFilter selects events. Its empty fields match everything.
+type eventFilter struct {
+	Cluster, Node, Pattern string
+	// Severity is the lowest one.
+	Severity string
+	Classes  []string
+	Terms    []searchTerm
+}
+
+func parseFilter(f *frame) (filter eventFilter, err error) {
+	filter = eventFilter{
+		Cluster: f.Param("cluster"), Node: f.Param("node"), Pattern: f.Param("pattern"), Severity: f.Param("severity"),
+		Classes: strings.Fields(strings.ReplaceAll(f.Param("class"), ",", " ")),
+	}
+	if filter.Severity != "" && !slices.Contains(severities, filter.Severity) {
+		return filter, badRequest(fmt.Sprintf("severity must be one of %s.", strings.Join(severities, ", ")))
+	}
+	filter.Terms, err = parseSearch(f.Param("q"))
+	return filter, err
+}
+
+func (e eventFilter) narrow(rows condition) condition {
+	if e.Cluster != "" {
+		rows = rows.inCluster(e.Cluster)
+	}
+	if e.Node != "" {
+		rows = rows.and("node = {node:String}", sink.TextParam("node", e.Node))
+	}
+	if e.Pattern != "" {
+		rows = rows.and("pattern_id = {pattern:String}", sink.TextParam("pattern", e.Pattern))
+	}
+	if e.Severity != "" {
+		rows = rows.and("severity >= {severity:String}", sink.TextParam("severity", e.Severity))
+	}
+	if len(e.Classes) > 0 {
+		rows = rows.and("class IN {classes:Array(String)}", sink.ListParam("classes", e.Classes))
+	}
+	for i, term := range e.Terms {
+		rows = term.narrow(rows, fmt.Sprint("term", i))
+	}
+	return rows
+}
+
+// counted returns the smallest table that has the columns that the filter needs.
+func (e eventFilter) counted(w window) (table, weight string) {
+	if e.Node != "" || e.Pattern != "" || e.table() != ownEvents {
+		return e.table(), "1"
+	}
+	return counted(w)
+}
+
+// table has other programs' lines only for those who look for them.
+func (e eventFilter) table() string {
+	if len(e.Terms) > 0 || slices.Contains(e.Classes, "other_program") {
+		return "klaxon.events"
+	}
+	return ownEvents
+}
+
+// link leads to the events that match, search terms aside.
+func (e eventFilter) link(w window, pairs ...string) string {
+	return w.Link("events", append([]string{
+		"cluster", e.Cluster, "node", e.Node, "pattern", e.Pattern, "severity", e.Severity, "class", strings.Join(e.Classes, ","),
+	}, pairs...)...)
+}
+
+func classLink(w window, cluster, severity string) func(class string) string {
+	return func(class string) string {
+		return eventFilter{Cluster: cluster, Severity: severity}.link(w, "class", class)
+	}
+}

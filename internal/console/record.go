@@ -1,0 +1,82 @@
+package console
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"klaxon/sink"
+)
+
+const (
+	neighbours = 12
+	// neighbourhood is how far from a record its neighbours are looked for.
+	neighbourhood = time.Hour
+)
+
+type record struct {
+	event
+	Format    string            `ch:"format"`
+	File      string            `ch:"file"`
+	Line      uint32            `ch:"line"`
+	Subject   string            `ch:"subject"`
+	Cause     string            `ch:"cause"`
+	PatternID string            `ch:"pattern_id"`
+	Topic     string            `ch:"topic"`
+	Attrs     map[string]string `ch:"attrs"`
+	Labels    map[string]string `ch:"labels"`
+	Stored    time.Time         `ch:"stored_at"`
+	Cut       bool              `ch:"is_cut"`
+}
+
+type recordPage struct {
+	*frame
+	Record     record
+	Around     window
+	Waterfall  *waterfall
+	Neighbours []event
+}
+
+func (recordPage) template() string { return "record" }
+
+func (c *console) record(ctx context.Context, f *frame) (page, error) {
+	at, err := parsePosition(f.Param("at"))
+	if err != nil {
+		return nil, err
+	}
+	rows := between(at.Time.Add(-neighbourhood), at.Time.Add(neighbourhood)).rows().
+		inCluster(f.Param("cluster")).and("node = {node:String}", sink.TextParam("node", f.Param("node")))
+	wanted := rows.and("time = {at:DateTime64(6, 'UTC')}").compared(">=", at)
+	// A link with only a time comes from a request, and a trace says most about one.
+	order := oldestFirst
+	if at == (position{Time: at.Time}) && f.Param("at") != at.String() {
+		order = " ORDER BY mapContains(attrs, 'duration_ms') DESC, `offset`, line_index"
+	}
+	found, err := fetch[record](ctx, c.store, 1, "SELECT "+eventKeyColumns+`, substring(message, 1, 262144) AS text, toBool(length(message) > length(text)) AS is_cut,
+	format, file, line, subject, cause, pattern_id, topic, attrs, labels, stored_at FROM klaxon.events WHERE `+wanted.sql+order, wanted.params...)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, &problem{Status: http.StatusNotFound, Heading: "No such event", Advice: "It may be past its retention."}
+	}
+	r := found[0]
+	p := recordPage{frame: f, Record: r, Around: around(r.Time, r.Time), Waterfall: newWaterfall(r.Attrs)}
+	if f.Title = r.Class + " on " + r.Cluster; p.Waterfall != nil {
+		delete(r.Attrs, "steps")
+	}
+
+	var earlier, later []event
+	b := c.store.batch(ctx)
+	before, after := rows.compared("<", r.position), rows.compared(">", r.position)
+	load(b, &earlier, neighbours, "SELECT "+eventColumns+" FROM klaxon.events WHERE "+before.sql+newestFirst, before.params...)
+	load(b, &later, neighbours, "SELECT "+eventColumns+" FROM klaxon.events WHERE "+after.sql+oldestFirst, after.params...)
+	if err := b.Wait(); err != nil {
+		return nil, err
+	}
+	slices.Reverse(earlier)
+	r.Current = true
+	p.Neighbours = withExcerpts(slices.Concat(earlier, []event{r.event}, later), highlighter{})
+	return p, nil
+}
