@@ -3,6 +3,7 @@ package enrich
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +38,8 @@ type File struct {
 	date              stamp.Date
 	indent            string
 	sawRecord         bool
+	// padded means that every line ends in spaces, as a copy from a terminal's does.
+	padded bool
 
 	started bool
 	reading int64 // the latest line's clock, taken as UTC
@@ -56,9 +59,15 @@ var (
 // Preview looks at lines from the file's start. It returns true once more of
 // them would add nothing.
 func (f *File) Preview(lines []schemas.Message) bool {
+	if !f.sawRecord {
+		const fewestLines = 3
+		f.padded = len(lines) >= fewestLines && !slices.ContainsFunc(lines, func(m schemas.Message) bool {
+			return !strings.HasSuffix(m.Value, " ") && !strings.HasSuffix(m.Value, "\t")
+		})
+	}
 	for i := 0; i < len(lines) && (f.date.At == 0 || !f.sawRecord); i++ {
 		f.arena.Reset()
-		line := f.arena.StripColours(lines[i].Value)
+		line := f.arena.PlainSpaces(f.arena.StripColours(lines[i].Value))
 		header, at := klog.Find(line, headerSearchBytes)
 		if !f.sawRecord {
 			if paste := pasteLine.FindStringSubmatch(line); paste != nil {
@@ -129,6 +138,9 @@ func (f *File) Annotate(lines []schemas.Message) {
 	}
 	for i := range lines {
 		m := &lines[i]
+		if f.padded {
+			m.Value = strings.TrimRight(m.Value, " \t")
+		}
 		if f.indent != "" {
 			f.unindent(m)
 		}

@@ -2,6 +2,7 @@ package enrich
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -132,11 +133,11 @@ func (w *worker) unwrap(batch *schemas.Batch) {
 		m := &batch.Messages[i]
 		w.message, w.index = m, 0
 		w.clues = stamp.Clues{
-			Kafka: m.Time * 1000, File: m.Hint.Time * stamp.Second,
+			Kafka: stamp.Plausible(min(m.Time, math.MaxInt64/1000) * 1000), File: stamp.Plausible(m.Hint.Time * stamp.Second),
 			FileZone: m.Hint.Zone, FixedYear: m.Hint.FixedYear, FixedZone: m.Hint.FixedZone,
 		}
-		if m.Time <= 0 && m.Hint.Time == 0 {
-			w.clues.Kafka = batch.Fetched.UnixMicro()
+		if w.clues.Kafka == 0 && w.clues.File == 0 {
+			w.clues.Kafka = stamp.Plausible(batch.Fetched.UnixMicro())
 		}
 		if m.Hint.Rejected == "" {
 			w.unwrapper.Unwrap(m.Value)
@@ -156,7 +157,7 @@ func (w *worker) addLine(content string, origin *envelope.Origin) {
 	})
 	w.index++
 	line, zone := &w.lines[len(w.lines)-1], w.enricher.options.Timezone
-	line.Clues.Envelope = origin.Time
+	line.Clues.Envelope = stamp.Plausible(origin.Time)
 	line.Describe(zone)
 	if line.Time == 0 && origin.Wall != (stamp.Wall{}) {
 		line.Time = line.Clues.Complete(origin.Wall, stamp.Date{}, zone)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"runtime"
+	"slices"
 	"strconv"
 
 	"klaxon/enrich"
@@ -39,6 +40,8 @@ func (c *parseCommand) Run(ctx context.Context, env *environment) error {
 	var out []byte
 	var dropped uint64
 	err = c.Input.enrich(ctx, enricher, func(result *enrich.Result) error {
+		// Records of different sources don't close in the order in which they began.
+		slices.SortFunc(result.Events, func(a, b schemas.Event) int { return a.Span.First.Compare(b.Span.First) })
 		out = out[:0]
 		for i := range result.Events {
 			out = appendEvent(out, &result.Events[i])

@@ -50,7 +50,7 @@ func (r *Report) Print(s terminal.Screen) {
 	var slow, unknown, risky []string
 	for _, q := range r.Slowest {
 		agent, _, _ := strings.Cut(q.UserAgent, " ")
-		slow = append(slow, terminal.Clip(terminal.Safe(fmt.Sprintf("%7.0f ms  %-8s %s %s  %s", q.DurationMS, q.Blame, q.Verb, terminal.Clip(q.URL, 60), agent)), width-2))
+		slow = append(slow, terminal.Clip(terminal.Safe(fmt.Sprintf("%7.0f ms  %-8s %s %s  %s", q.DurationMS, q.Blame, q.Verb, withoutMiddle(q.URL, 44), agent)), width-2))
 	}
 	section("Slowest requests", slow)
 	for _, u := range r.Unrecognised {
@@ -87,17 +87,28 @@ func (r *Report) printAlerts(s terminal.Screen) {
 		}
 		s.Field("why", a.LikelyCause)
 		s.Field("next", a.NextStep)
+		if a.Kind == "restart_loop" || a.Blame != "" && len(r.Slowest) > 0 {
+			continue // the timeline and the slowest requests say it better
+		}
 		for _, line := range a.Evidence[:min(len(a.Evidence), shownEvidence)] {
 			_, line, _ = strings.Cut(line, " ") // its time is in the heading
 			if r.nodes < 2 && len(a.Nodes) > 0 {
 				line = strings.TrimPrefix(line, a.Nodes[0]+" ")
 			}
-			s.Field("line", terminal.Clip(strings.Join(strings.Fields(line), " "), 3*(min(s.Width, 120)-14)))
+			s.Field("line", withoutMiddle(strings.Join(strings.Fields(line), " "), 2*(min(s.Width, 120)-14)))
 		}
 	}
 	if more := len(alerts) - shownAlerts; more > 0 {
 		s.Printf("\n… and %s; --json lists all.\n", terminal.Count(more, "lesser incident"))
 	}
+}
+
+// withoutMiddle shortens an error but keeps its end, where the reason is.
+func withoutMiddle(line string, length int) string {
+	if runes := []rune(line); len(runes) > length {
+		return string(runes[:length/2]) + " … " + string(runes[len(runes)-length/2:])
+	}
+	return line
 }
 
 func (r *Report) timeline() (lines []string) {

@@ -98,7 +98,7 @@ func (b *Builder) blindSpots() []string {
 		spots = append(spots, "Requests rejected with 429: they show only with -v=3, or in the audit log.")
 	}
 	if verbosity < 0 {
-		spots = append(spots, "Risky flags: they are logged only at a start with -v=1 or more.")
+		spots = append(spots, "Most risky flags: they are logged only at a start with -v=1 or more.")
 	}
 	return spots
 }

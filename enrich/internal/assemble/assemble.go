@@ -6,6 +6,7 @@
 package assemble
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -234,14 +235,13 @@ func (a *Assembler) add(s *stream, line *Line, last schemas.Position, late bool)
 		a.close(s)
 		r.begin(line)
 		r.Fragment = continues || line.Shape >= TraceStep && line.Shape != Plain
-		if r.Time == 0 && !late {
+		// An envelope's time may be cut to the second, which would put a panic
+		// before the line that it follows.
+		rounded := r.Shape > JSON && r.Time < s.time && s.time-r.Time < time.Second.Microseconds()
+		if r.Time == 0 && !late || rounded {
 			r.Time = s.time
 		}
-		if r.Time == 0 {
-			if r.Time = line.Clues.File; r.Time == 0 {
-				r.Time = line.Clues.Kafka
-			}
-		}
+		r.Time = cmp.Or(r.Time, line.Clues.File, line.Clues.Kafka)
 		s.time = r.Time
 	}
 	if r.Last = last; finishedBy(line) {

@@ -1,6 +1,7 @@
 package assemble
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -68,12 +69,18 @@ func (l *Line) Describe(location *time.Location) {
 		return
 	}
 	l.Shape, l.Time = shapeOf(l.Text), l.Clues.Envelope
-	if l.Shape == JSON {
-		if at := jsonTime(l.Text); at != 0 {
-			l.Time = at
+	switch l.Shape {
+	case JSON:
+		l.Time = cmp.Or(jsonTime(l.Text), l.Time)
+	case LogFile, Notice, AuditLoss:
+		if own, end := stamp.ISO(strings.TrimPrefix(l.Text, logFileHeader)); end > 0 {
+			l.Time = l.Clues.Complete(own.Wall(), own, location)
 		}
+	default:
 	}
 }
+
+const logFileHeader = "Log file created at: "
 
 func jsonTime(object string) int64 {
 	scan := jsonscan.Scanner{Text: object}
@@ -95,7 +102,7 @@ var shapesByPrefix = func() (byFirstByte [256][]prefixShape) {
 		},
 		Failure:     {"Error: ", "error: "},
 		Notice:      {"Flag --", "http2: ", "http: ", "==> ", "* ==> ", "```", "-- ", `time="`},
-		LogFile:     {"Log file created at: "},
+		LogFile:     {logFileHeader},
 		HealthCheck: {"[-]", "[+]"},
 		DialError:   {"}. Err"},
 		AuditLoss:   {"Impacted events:"},
@@ -174,7 +181,7 @@ func (r *Record) lastLine() string { return text.After(r.Text[max(0, len(r.Text)
 func (r *Record) accepts(line *Line) bool {
 	switch line.Shape {
 	case Crash: // the runtime gives the reason first, then "fatal error:"
-		return r.Shape == Crash && r.Lines < 5 && (strings.HasPrefix(r.Text, "runtime") || strings.HasPrefix(r.Text, "unexpected"))
+		return r.Shape == Crash && r.Lines < 5 && strings.HasPrefix(line.Text, "fatal") && (strings.HasPrefix(r.Text, "runtime") || strings.HasPrefix(r.Text, "unexpected"))
 	case Failure: // old versions repeat the error after the usage text
 		return r.Shape == Failure && r.Lines > 1 && line.Text[0] == 'e'
 	case TraceStep:
@@ -191,7 +198,7 @@ func (r *Record) accepts(line *Line) bool {
 		if r.Shape == LogFile {
 			return strings.HasPrefix(line.Text, "Running on ") || strings.HasPrefix(line.Text, "Binary: ") || strings.HasPrefix(line.Text, "Log line format: ")
 		}
-		return r.Shape != Plain || r.Fragment
+		return r.Shape != Plain || r.Fragment || strings.Contains(r.head(), "-----BEGIN")
 	default:
 		return false
 	}

@@ -119,7 +119,7 @@ func (u *Unwrapper) text(data string) {
 		if !u.origin.Partial {
 			line = strings.TrimRight(line, "\r")
 		}
-		u.line(u.arena.StripColours(line))
+		u.line(u.arena.PlainSpaces(u.arena.StripColours(line)))
 	}
 }
 
@@ -158,7 +158,7 @@ func (u *Unwrapper) jsonValues(data string) string {
 		if !known {
 			return data
 		}
-		data = data[scan.Pos:]
+		data = strings.TrimPrefix(data[scan.Pos:], ",") // as in elements copied out of an array
 	}
 	return ""
 }

@@ -62,17 +62,9 @@ func Parse(s string) (h Header, ok bool) {
 	}, true
 }
 
-// skipPadding also skips the no-break spaces that web pages put in pastes.
 func skipPadding(s string, i int) int {
-	for i < len(s) {
-		switch {
-		case s[i] == ' ' || s[i] == '\t':
-			i++
-		case strings.HasPrefix(s[i:], "\u00a0"):
-			i += 2
-		default:
-			return i
-		}
+	for i < len(s) && (s[i] == ' ' || s[i] == '\t') {
+		i++
 	}
 	return i
 }

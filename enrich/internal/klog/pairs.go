@@ -31,7 +31,11 @@ func AppendPairs(dst schemas.Attrs, arena *text.Arena, body string) (_ schemas.A
 func AppendBarePairs(dst schemas.Attrs, arena *text.Arena, s string, i int) schemas.Attrs {
 	first := len(dst)
 pairs:
-	for equals := keyEnd(s, i, true); equals >= 0 && len(dst)-first < MaxPairs; equals = keyEnd(s, i, true) {
+	for range MaxPairs { // repeated keys count too, as each value may scan to the end
+		equals := keyEnd(s, i, true)
+		if equals < 0 {
+			break
+		}
 		pair := schemas.Attr{Key: s[i+1 : equals]}
 		pair.Value, i = valueAt(arena, s, equals+1)
 		for seen := first; seen < len(dst); seen++ {

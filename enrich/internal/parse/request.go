@@ -17,6 +17,11 @@ func (p *Parser) oldRequest(body string) bool {
 		p.arena.AddByte(' ')
 		p.arena.Add(body)
 		p.attrs = klog.AppendBarePairs(p.attrs, p.arena, p.arena.Since(mark), 0)
+		for i := p.first; i < len(p.attrs); i++ {
+			if p.attrs[i].Key == "UserAgent" && p.get("userAgent") == "" {
+				p.attrs[i].Key = "userAgent"
+			}
+		}
 		return p.get("URI") != ""
 	}
 	verb, rest, _ := strings.Cut(body, " ")

@@ -185,7 +185,7 @@ func blameOf(s step, hasSteps bool) string {
 		return blameEtcd
 	case s.nested && strings.Contains(name, "etcd3") && !strings.HasPrefix(name, "GuaranteedUpdate") && !hasSteps:
 		return blameEtcd
-	case name == "Writing http response done", name == "SerializeObject", name == "Write call succeeded",
+	case strings.HasPrefix(name, "Writing http response done"), name == "SerializeObject", name == "Write call succeeded",
 		name == "Write call finished", name == "Write call failed", name == "Transformed response object":
 		return blameResponse
 	}

@@ -104,7 +104,7 @@ func isValue(s string, start, end int, seen uint8) bool {
 
 func onlySeparators(s string) bool {
 	for i := range len(s) {
-		if c := s[i]; c != ' ' && c != ',' && c != '>' && c != ':' {
+		if c := s[i]; c != ' ' && c != ',' && c != '>' && c != ':' && c != '=' {
 			return false
 		}
 	}

@@ -57,7 +57,8 @@ func (r *Redactor) Redact(arena *text.Arena, s string) string {
 	r.findAround(s, 'J', jwt)
 	r.findAround(s, '@', urlPassword)
 	r.findAround(s, '.', bootstrapToken)
-	r.findEncodedLines(s)
+	r.findAround(s, '|', hexDumpRow)
+	r.findKeyLines(s)
 	for _, pattern := range r.Patterns {
 		for _, at := range pattern.FindAllStringSubmatchIndex(s, -1) {
 			if len(at) > 2 && at[2] >= 0 {
@@ -102,18 +103,17 @@ func (r *Redactor) findAround(s string, c byte, shape func(s string, at int) spa
 	}
 }
 
-// findEncodedLines masks hex dump rows and PEM body lines, each on its own
-// merits: the line that introduces them may be in another partition.
-func (r *Redactor) findEncodedLines(s string) {
+// findKeyLines masks the lines of a PEM body on their own merits, since the line
+// that introduces them may be in another partition.
+func (r *Redactor) findKeyLines(s string) {
+	const fullLine, shortestTail = 64, 12
 	for at := 0; at < len(s); {
 		line := text.FirstLine(s[at:])
-		content := strings.TrimLeft(line, " \t")
-		const pemLine = 64
-		if len(content) == pemLine && !text.IsHex(content) && runEnd(content, 0, &base64Bytes) == pemLine && !strings.Contains(content, "//") {
-			r.add(span{at + len(line) - len(content), at + len(line)})
-		} else if row := hexDumpRow(line); row >= 0 {
-			r.add(span{at + row, at + len(line)})
-		}
 		at += len(line) + 1
+		line = strings.TrimLeft(line, " \t")
+		isTail := shortestTail <= len(line) && len(line) < fullLine && len(line)%4 == 0 && strings.IndexByte(line, '=') >= len(line)-2
+		if (isTail || len(line) == fullLine && !text.IsHex(line)) && runEnd(line, 0, &base64Bytes) == len(line) {
+			r.add(span{at - 1 - len(line), at - 1})
+		}
 	}
 }

@@ -310,15 +310,19 @@ func bootstrapToken(s string, dot int) span {
 	return span{dot + 1, end}
 }
 
-// hexDumpRow returns where the bytes of "00000430  76 58 …  |vX…|" begin, or -1.
-func hexDumpRow(line string) int {
-	if !strings.HasSuffix(line, "|") {
-		return -1
+// hexDumpRow reads "00000430  76 58 …  |vX…|" around its first bar. Protobuf
+// bodies are dumped so, and their tokens run over several rows.
+func hexDumpRow(s string, bar int) span {
+	const offsetDigits, longestBytes, longestText = 8, 70, 68
+	start := bar
+	for start > 0 && bar-start < longestBytes && (s[start-1] == ' ' || text.IsHex(s[start-1:start])) {
+		start--
 	}
-	for at := 8; at+4 < len(line); at++ {
-		if line[at] == ' ' && line[at+1] == ' ' && text.IsHex(line[at-8:at]) && text.IsHex(line[at+2:at+4]) {
-			return at + 2
+	for at := start + offsetDigits; at+4 < bar; at++ {
+		if s[at] == ' ' && text.IsHex(s[at-offsetDigits:at]) {
+			shown := text.FirstLine(text.Head(s[bar:], longestText))
+			return span{bar - len(strings.TrimLeft(s[at:bar], " ")), bar + strings.LastIndexByte(shown, '|') + 1}
 		}
 	}
-	return -1
+	return span{}
 }

@@ -116,6 +116,22 @@ type Date struct {
 	Zoned bool
 }
 
+// Wall returns the reading on the date's own clock.
+func (d Date) Wall() Wall {
+	local := d.At + int64(d.Zone)*Second
+	_, month, day := time.UnixMicro(local).UTC().Date()
+	return Wall{int8(month), int8(day), local % Day}
+}
+
+// Plausible returns at, or 0 if it is outside what ClickHouse can hold with
+// room to spare.
+func Plausible(at int64) int64 {
+	if at < 0 || at > 280*year {
+		return 0
+	}
+	return at
+}
+
 // ISO reads "2006-01-02T15:04:05.999+07:00" from the start of s, and its
 // looser kin: slashes, a space for the T, a space before the zone, no zone.
 // The end is 0 if it isn't there.
@@ -127,7 +143,7 @@ func ISO(s string) (d Date, end int) {
 	year, digits := text.Number(s, 0)
 	w.Month, w.Day = int8(pair(s, 5)), int8(pair(s, 8))
 	at, ok := w.In(year)
-	if !ok || digits != 4 {
+	if !ok || digits != 4 || Plausible(at) == 0 {
 		return Date{}, 0
 	}
 	if end < len(s) && s[end] == 'Z' {
@@ -186,7 +202,7 @@ func Trace(line string) Date {
 	year, _ := text.Number(start, 7)
 	sinceDawn, end := Clock(start, 12)
 	at, ok := Wall{Month(start[3:6]), int8(pair(start, 0)), sinceDawn}.In(year)
-	if !ok || end == 0 || year > 9999 {
+	if !ok || end == 0 || year > 9999 || Plausible(at) == 0 {
 		return Date{}
 	}
 	return Date{At: at}
@@ -198,6 +214,10 @@ func Any(s string) int64 {
 	if date, end := ISO(s); end > 0 {
 		return date.At
 	}
+	return Plausible(unix(s))
+}
+
+func unix(s string) int64 {
 	whole, end := text.Number(s, 0)
 	switch {
 	case end >= 18: // Number stopped one digit short of nanoseconds

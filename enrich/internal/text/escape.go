@@ -118,3 +118,19 @@ func AppendJSON(dst []byte, s string) []byte {
 	}
 	return append(dst, '"')
 }
+
+// PlainSpaces undoes a web page's no-break spaces, if they show as early as a
+// line's header. Further on, they may be the message's own.
+func (a *Arena) PlainSpaces(s string) string {
+	const noBreakSpace, headerBytes = "\u00a0", 32
+	if early := s[:min(len(s), headerBytes)]; strings.IndexByte(early, noBreakSpace[0]) < 0 || !strings.Contains(early, noBreakSpace) {
+		return s
+	}
+	mark := a.Mark()
+	for part := range strings.SplitSeq(s, noBreakSpace) {
+		a.Add(part)
+		a.AddByte(' ')
+	}
+	a.Buf = a.Buf[:len(a.Buf)-1]
+	return a.Since(mark)
+}

@@ -89,7 +89,7 @@ classes:
 
   - class: write_conflict
     about: Two writers raced; the loser retries.
-    match: [the object has been modified, Operation cannot be fulfilled on]
+    match: [the object has been modified, Operation cannot be fulfilled on, failed because of a conflict]
     harmless: true
     examples:
       - 'E0102 03:04:05.000000 1 available_controller.go:460] v1.a.example.com failed with: Operation cannot be fulfilled on apiservices.apiregistration.k8s.io "v1.a.example.com": the object has been modified'

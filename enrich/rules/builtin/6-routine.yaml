@@ -201,6 +201,7 @@ classes:
     match:
       - '^Skipping API '
       - 'is not enabled, skipping'
+      - 'Skipping disabled API group'
     subject: ['Skipping API <*> ', 'API group "<*>"']
     harmless: true
     examples:
@@ -226,6 +227,7 @@ classes:
       - '[graceful-termination]'
       - ' is exiting'
       - '^Stopped '
+      - '^stop requested'
     severity: info
     examples:
       - 'I0102 03:04:05.000000 1 controller.go:86] Shutting down OpenAPI V3 AggregationController'

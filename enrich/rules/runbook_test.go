@@ -1,0 +1,108 @@
+package rules_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"klaxon/enrich/rules"
+)
+
+var rewrite = flag.Bool("rewrite", false, "write docs/alerts.md anew")
+
+const runbookHead = `# Alerts: the runbook
+
+<!-- Generated from enrich/rules/builtin by: go test ./enrich/rules -rewrite -->
+
+An incident is one alert per cluster, kind and subject. It is ` + "`info`" + ` while it is brief, a ` + "`warning`" + ` once it has lasted or
+is conclusive, and ` + "`critical`" + ` when someone should be woken. [delivery.md](delivery.md) has the JSON and how to subscribe,
+and [rules.md](rules.md) how to change the thresholds below.
+`
+
+func TestRunbookIsCurrent(t *testing.T) {
+	const path = "../../docs/alerts.md"
+	catalog := rules.Builtin()
+	var links []string
+	var sections strings.Builder
+	for _, kind := range catalog.Kinds {
+		links = append(links, fmt.Sprintf("[%s](#%[1]s)", kind.Name))
+		writeKind(&sections, catalog, kind)
+	}
+	want := runbookHead + "\n" + strings.Join(links, " · ") + "\n" + sections.String()
+	if *rewrite {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, _ := os.ReadFile(path); string(got) != want {
+		t.Error("docs/alerts.md is out of date; run: go test ./enrich/rules -rewrite")
+	}
+}
+
+func writeKind(out *strings.Builder, catalog *rules.Catalog, kind *rules.Kind) {
+	words := strings.NewReplacer("{subject}", "SUBJECT", "|", `\|`).Replace
+	fmt.Fprintf(out, "\n## %s\n\n**%s.** %s\n\nFirst: %s\n", kind.Name, words(kind.Summary), words(kind.LikelyCause), words(kind.NextStep))
+	var signs []*rules.Rule
+	var causes []*rules.Cause
+	for _, rule := range catalog.Rules {
+		if slices.Contains(rule.Alerts, kind.Name) {
+			signs = append(signs, rule)
+			for _, cause := range rule.PossibleCauses() {
+				if !slices.Contains(causes, cause) {
+					causes = append(causes, cause)
+				}
+			}
+		}
+	}
+	if kind.Name == "restart_loop" {
+		fmt.Fprintf(out, "\nA warning once %d runs in a row end without a shutdown, or after %d starts, each within %v minutes of the last; critical after %d minutes.\n",
+			kind.MinCount, 2*kind.MinCount, kind.ResolveAfter.Minutes(), kind.WarnMinutes)
+	} else if len(signs) == 0 {
+		fmt.Fprintf(out, "\n[fleet-alerts.md](fleet-alerts.md) says when it fires.\n")
+	}
+	if len(signs) == 0 {
+		return
+	}
+	fmt.Fprintf(out, "\n%s\n\n| Class | Sign | Conclusive |\n|---|---|---|\n", thresholds(kind))
+	for _, rule := range signs {
+		conclusive := ""
+		if rule.Conclusive > 0 {
+			conclusive = fmt.Sprintf("%s from line %d", kind.Conclusive, rule.Conclusive)
+		}
+		fmt.Fprintf(out, "| `%s` | %s | %s |\n", rule.Class, rule.About, conclusive)
+	}
+	if len(causes) > 0 {
+		fmt.Fprintf(out, "\n<details><summary>Causes that klaxon reads from the lines</summary>\n\n| `cause` | Meaning | Check |\n|---|---|---|\n")
+		for _, cause := range causes {
+			fmt.Fprintf(out, "| `%s` | %s | %s |\n", cause.Name, words(cause.Because), words(cause.Check))
+		}
+		fmt.Fprintf(out, "\n</details>\n")
+	}
+}
+
+func thresholds(kind *rules.Kind) string {
+	text := fmt.Sprintf("Fires from a count of %d. ", kind.MinCount)
+	if kind.OnlyIfLasting {
+		text = "Fires only once it lasts. "
+	}
+	text += fmt.Sprintf("A warning when %d of %d minutes show it, with a count of %d. ", kind.WarnMinutes, kind.WarnMinutes+1, kind.WarnCount)
+	if kind.Lasting == "critical" {
+		text += "Critical if it is conclusive and lasts. "
+	}
+	if kind.Escalates {
+		text += "A warning on most of a cluster's servers, and at least two, is critical. "
+	}
+	if kind.StartGrace > 0 {
+		text += fmt.Sprintf("Ignored in the first %v of a start that goes on to serve. ", kind.StartGrace)
+	}
+	if kind.NormalInShutdown {
+		text += "Ignored during a shutdown. "
+	}
+	if text += fmt.Sprintf("Resolves after %v without a sign.", kind.ResolveAfter); len(kind.CausedBy) > 0 {
+		text += " May be a symptom of " + strings.Join(kind.CausedBy, ", ") + "."
+	}
+	return strings.ReplaceAll(text, "m0s", " minutes")
+}
