@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test lint
+.PHONY: build test lint soak unfenced memory
 
 build:
 	go build -o bin/klaxon ./cmd/klaxon
@@ -13,3 +13,26 @@ test:
 lint:
 	go vet ./...
 	golangci-lint run
+
+# Three rounds side by side, 510 faults in all. Example: make soak SEED=7
+SEED ?= 1
+soak:
+	go test ./internal/faults -timeout 2h -v -run TestFaults -seed $(SEED) -rounds 3 -faults 170
+
+# Passes if the fault suite finds duplicates once either half of the fence is
+# cut out of a copy of sink/insert.go: the ownership check, or the wait.
+unfenced:
+	$(call expect-duplicates,s/err := fence(ctx);/err := error(nil);/,zombie)
+	$(call expect-duplicates,s/len(running) == 0/true/,late)
+
+define expect-duplicates
+mkdir -p bin/unfenced
+sed '$(1)' sink/insert.go > bin/unfenced/insert.go.txt
+echo '{"Replace": {"sink/insert.go": "bin/unfenced/insert.go.txt"}}' > bin/unfenced/overlay.json
+go build -overlay bin/unfenced/overlay.json -o bin/unfenced/klaxon ./cmd/klaxon
+go test ./internal/faults -count 1 -run TestFaults -only $(2) -faults 6 -binary $(CURDIR)/bin/unfenced/klaxon | grep 'rows are stored too often'
+endef
+
+# A worker's peak memory through a backlog, an outage and floods.
+memory:
+	go test ./internal/faults -timeout 2h -run '^$$' -bench Memory -benchtime 1x

@@ -27,6 +27,7 @@ const (
 // KafkaOptions adjusts a Kafka. The zero value is a plain broker.
 type KafkaOptions struct {
 	Secure     bool              // adds the listeners of Kafka.Security
+	Proxied    bool              // adds the listener behind Kafka.Proxy
 	Properties map[string]string // broker settings that override the defaults
 }
 
@@ -35,10 +36,13 @@ type KafkaOptions struct {
 type Kafka struct {
 	Broker
 	Security *KafkaSecurity // nil unless KafkaOptions.Secure
+	// Proxy is nil unless KafkaOptions.Proxied. The broker advertises it to the
+	// clients that come through it, so all their connections do.
+	Proxy *Proxy
 
 	dir     string
 	java    []string // the command up to the main class
-	process *tetheredProcess
+	process *Process
 }
 
 // NewKafka starts a broker that lasts as long as the test. Without Java or
@@ -95,7 +99,7 @@ func checkJava(ctx context.Context) error {
 
 // format chooses the ports, writes the configuration and formats the storage.
 func (k *Kafka) format(ctx context.Context, options KafkaOptions) error {
-	ports, err := local.FreePorts(0, 0, 0, 0)
+	ports, err := local.FreePorts(0, 0, 0, 0, 0)
 	if err != nil {
 		return err
 	}
@@ -107,7 +111,9 @@ func (k *Kafka) format(ctx context.Context, options KafkaOptions) error {
 		"controller.quorum.voters":  "1@" + controller,
 		"controller.listener.names": "CONTROLLER",
 		"listeners":                 "PLAINTEXT://" + k.Addr + ",CONTROLLER://" + controller,
-		"log.dirs":                  filepath.Join(k.dir, "data"),
+		"log.dirs":                  k.DataDir(),
+
+		"listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL",
 
 		"auto.create.topics.enable":        "false",
 		"group.initial.rebalance.delay.ms": "0",
@@ -134,6 +140,15 @@ func (k *Kafka) format(ctx context.Context, options KafkaOptions) error {
 		}
 		args = append(args, k.Security.formatArgs()...)
 	}
+	if options.Proxied {
+		hidden := loopbackAddr(ports[4])
+		if k.Proxy, err = StartProxy(hidden); err != nil {
+			return err
+		}
+		properties["advertised.listeners"] = properties["listeners"] + ",PROXIED://" + k.Proxy.Addr
+		properties["listeners"] += ",PROXIED://" + hidden
+		properties["listener.security.protocol.map"] += ",PROXIED:PLAINTEXT"
+	}
 	maps.Copy(properties, options.Properties)
 
 	var file strings.Builder
@@ -149,6 +164,9 @@ func (k *Kafka) format(ctx context.Context, options KafkaOptions) error {
 	return nil
 }
 
+// DataDir returns the folder of the partitions' logs.
+func (k *Kafka) DataDir() string { return filepath.Join(k.dir, "data") }
+
 func (k *Kafka) propertiesPath() string { return filepath.Join(k.dir, "server.properties") }
 
 // Restart kills the broker if it runs, starts it on the same ports and data,
@@ -160,7 +178,7 @@ func (k *Kafka) Restart(ctx context.Context) error {
 		return err
 	}
 	defer log.Close()
-	process, err := startTethered(log, slices.Concat(k.java, []string{"kafka.Kafka", k.propertiesPath()})...)
+	process, err := StartProcess(log, nil, slices.Concat(k.java, []string{"kafka.Kafka", k.propertiesPath()})...)
 	if err != nil {
 		return fmt.Errorf("start Kafka: %w", err)
 	}
@@ -194,17 +212,20 @@ func (k *Kafka) checkAllTopics(ctx context.Context) error {
 }
 
 // PID returns the current broker process's id.
-func (k *Kafka) PID() int { return k.process.process.Pid }
+func (k *Kafka) PID() int { return k.process.PID() }
 
 // Kill ends the broker with SIGKILL and waits until it is gone.
 func (k *Kafka) Kill() {
 	if k.process != nil {
-		k.process.kill()
+		k.process.Kill()
 	}
 }
 
 // Close kills the broker and deletes its data.
 func (k *Kafka) Close() {
 	k.Kill()
+	if k.Proxy != nil {
+		k.Proxy.Close()
+	}
 	_ = os.RemoveAll(k.dir)
 }

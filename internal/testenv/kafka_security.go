@@ -53,8 +53,6 @@ func (s *KafkaSecurity) configure(properties map[string]string, dir string) erro
 	plain := fmt.Sprintf("org.apache.kafka.common.security.plain.PlainLoginModule required user_%s=%q;", s.User, s.Password)
 	properties["listeners"] += ",SSL://" + s.MutualTLSAddr + ",SASL_SSL://" + s.SASLAddr
 	maps.Copy(properties, map[string]string{
-		"listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL",
-
 		"ssl.keystore.type":       "PEM",
 		"ssl.keystore.location":   keystore,
 		"ssl.truststore.type":     "PEM",

@@ -34,21 +34,23 @@ func startOnLifeline(shell *exec.Cmd) (*os.File, error) {
 	return lifeline, nil
 }
 
-// tetheredProcess is a program that cannot outlive this process.
-type tetheredProcess struct {
-	process *os.Process
-	exited  chan struct{}
+// Process is a program that cannot outlive this process.
+type Process struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
 }
 
-func startTethered(log *os.File, command ...string) (*tetheredProcess, error) {
+// StartProcess runs a command with its output in log, and with env added to
+// its environment.
+func StartProcess(log *os.File, env []string, command ...string) (*Process, error) {
 	const script = `(read -r _ <&3; kill -KILL 0) & exec "$@"`
 	cmd := exec.Command("/bin/sh", append([]string{"-c", script, "sh"}, command...)...)
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout, cmd.Stderr, cmd.Env = log, log, append(os.Environ(), env...)
 	lifeline, err := startOnLifeline(cmd)
 	if err != nil {
 		return nil, err
 	}
-	p := &tetheredProcess{process: cmd.Process, exited: make(chan struct{})}
+	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	go func() {
 		defer close(p.exited)
 		_ = cmd.Wait()
@@ -57,8 +59,25 @@ func startTethered(log *os.File, command ...string) (*tetheredProcess, error) {
 	return p, nil
 }
 
-func (p *tetheredProcess) kill() {
-	_ = p.process.Kill() // fails only if it is gone already
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Signal sends a signal, unless the process is gone.
+func (p *Process) Signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
+
+// State says how the process ended. It is nil while it runs.
+func (p *Process) State() *os.ProcessState {
+	select {
+	case <-p.exited:
+		return p.cmd.ProcessState
+	default:
+		return nil
+	}
+}
+
+// Kill ends the process with SIGKILL and waits until it is gone.
+func (p *Process) Kill() {
+	p.Signal(os.Kill)
 	<-p.exited
 }
 

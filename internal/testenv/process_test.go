@@ -19,7 +19,7 @@ func TestNothingOutlivesAKilledTestProcess(t *testing.T) {
 	if os.Getenv(doomedEnv) != "" {
 		dir, err := tempDir("doomed")
 		Check(t, err)
-		_, err = startTethered(os.Stdout, "sleep", "120")
+		_, err = StartProcess(os.Stdout, nil, "sleep", "120")
 		Check(t, err)
 		fmt.Println(dir)
 		time.Sleep(time.Minute)

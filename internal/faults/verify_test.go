@@ -1,0 +1,171 @@
+package faults
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"klaxon/schemas"
+)
+
+// row has the columns that both `klaxon parse` and `events` give.
+type row struct {
+	Time, Cluster, Node, Program, Severity, Format, File string
+	Message, Class, Subject, Cause, Pattern              string
+	PatternID                                            string `json:"pattern_id"`
+	Line, PID, Lines                                     int
+	Attrs, Labels                                        map[string]string
+}
+
+const rowColumns = "time, cluster, node, program, severity, format, file, message, class, subject, cause, pattern, pattern_id, line, pid, lines, attrs, labels"
+
+// tally adds weight to the count of each row in some lines of JSON.
+func (r *rig) tally(counts map[string]int, lines []byte, weight int) (rows int) {
+	for line := range bytes.Lines(lines) {
+		var parsed row
+		r.check(json.Unmarshal(line, &parsed))
+		// With no timestamp of its own, a record may go by Kafka's, which a file lacks.
+		if parsed.Format == schemas.FormatText || parsed.Format == schemas.FormatPanic {
+			parsed.Time = ""
+		}
+		key := fmt.Sprintf("%+v", parsed)
+		if counts[key] += weight; counts[key] == 0 {
+			delete(counts, key)
+		}
+		rows++
+	}
+	return rows
+}
+
+// verifyRows waits for the group to catch up, and compares `events` with what
+// `klaxon parse` makes of each source's log.
+func (r *rig) verifyRows() (rows int) {
+	r.Helper()
+	r.awaitCommitted()
+	r.await("the last inserts to end", func() bool { return r.runningInserts() == 0 })
+	path, surplus := filepath.Join(r.TempDir(), "apiserver.log"), map[string]int{}
+	for source, log := range r.sent.logs {
+		r.check(os.WriteFile(path, log, 0o600))
+		cluster, node, _ := strings.Cut(source, "/")
+		parsed, err := exec.Command(binary(r), "parse", "--timezone=UTC", "--cluster", cluster, "--node", node, path).Output()
+		r.check(err)
+		rows += r.tally(surplus, parsed, -1)
+	}
+	r.tally(surplus, []byte(r.sql("SELECT "+rowColumns+" FROM klaxon.events SETTINGS date_time_output_format = 'iso' FORMAT JSONEachRow")), +1)
+	var extra, missing []string
+	for key, count := range surplus {
+		if count > 0 {
+			extra = append(extra, key)
+		} else {
+			missing = append(missing, key)
+		}
+	}
+	for problem, keys := range map[string][]string{"are stored too often": extra, "are missing": missing} {
+		if slices.Sort(keys); len(keys) > 0 {
+			r.Errorf("%d rows %s, such as:\n%.3000s", len(keys), problem, strings.Join(keys[:min(3, len(keys))], "\n"))
+		}
+	}
+	if got, want := r.sql("SELECT count(), sum(lines) FROM klaxon.events"), fmt.Sprint(rows, "\t", r.sent.lines); got != want {
+		r.Errorf("rows and lines: got %s, want %s", got, want)
+	}
+	return rows
+}
+
+func (r *rig) runningInserts() int {
+	return r.number("SELECT count() FROM system.processes WHERE startsWith(query_id, 'klaxon-insert-')")
+}
+
+// verifyViews checks that every view says what it would if it were worked out
+// from the rows alone. verifyRows vouches for those.
+func (r *rig) verifyViews() (views []string) {
+	r.Helper()
+	if copies := r.sql("SELECT name FROM system.tables WHERE database = 'klaxon' AND engine = 'MaterializedView'"); copies != "" {
+		r.Errorf("a materialized view can miss or repeat rows after a crash: %s", copies)
+	}
+	views = strings.Fields(r.sql("SELECT name FROM system.tables WHERE database = 'klaxon' AND engine = 'View' ORDER BY name"))
+	for _, view := range views {
+		digest := "count()"
+		for column := range strings.FieldsSeq(r.sql("SELECT name FROM system.columns WHERE database = 'klaxon' AND match(type, '^U?Int') AND table = '" + view + "'")) {
+			digest += ", sum(`" + column + "`)"
+		}
+		query := "SELECT " + digest + " FROM klaxon.`" + view + "` SETTINGS optimize_use_projections = "
+		if got, want := r.sql(query+"1"), r.sql(query+"0"); got != want {
+			r.Errorf("view %s, %s: got %s, but the rows give %s", view, digest, got, want)
+		}
+	}
+	return views
+}
+
+// published returns the stream's messages.
+func (r *rig) published() (payloads []string) {
+	r.withJetStream(func(ctx context.Context, js jetstream.JetStream) error {
+		stream, err := js.Stream(ctx, schemas.AlertStream)
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			return nil
+		}
+		for sequence := uint64(1); err == nil && sequence <= stream.CachedInfo().State.LastSeq; sequence++ {
+			var message *jetstream.RawStreamMsg
+			if message, err = stream.GetMsg(ctx, sequence); err == nil {
+				payloads = append(payloads, string(message.Data))
+			}
+		}
+		return err
+	})
+	return payloads
+}
+
+func (r *rig) decodeAlerts(payloads []string) []schemas.Alert {
+	alerts := make([]schemas.Alert, len(payloads))
+	for i, payload := range payloads {
+		r.check(json.Unmarshal([]byte(payload), &alerts[i]))
+	}
+	return alerts
+}
+
+func (r *rig) alertsOf(kind string) []schemas.Alert {
+	return slices.DeleteFunc(r.decodeAlerts(r.published()), func(a schemas.Alert) bool { return a.Kind != kind })
+}
+
+func (r *rig) outbox() []string {
+	return slices.Collect(strings.FieldsFuncSeq(r.sql("SELECT alert FROM klaxon.alert_changes WHERE publish ORDER BY sequence FORMAT TSVRaw"), func(c rune) bool { return c == '\n' }))
+}
+
+// verifyAlerts waits for the planted alerts, and checks that the stream is the
+// outbox, in order, and tells each change of each incident once.
+func (r *rig) verifyAlerts() (changes int) {
+	r.Helper()
+	var outbox, stream []string
+	r.await("the planted alerts, and the stream to catch up with the outbox", func() bool {
+		outbox = r.outbox()
+		stream = slices.DeleteFunc(r.published(), func(payload string) bool { return strings.Contains(payload, `"kind":"pipeline_stalled"`) })
+		alerts := r.decodeAlerts(stream)
+		return len(stream) >= len(outbox) && slices.Equal(outbox, r.outbox()) && !slices.ContainsFunc(r.sent.planted, func(cluster string) bool {
+			return !slices.ContainsFunc(alerts, func(a schemas.Alert) bool { return a.Kind == plantedKind && a.Cluster == cluster })
+		})
+	})
+	if !slices.Equal(stream, outbox) {
+		r.Errorf("the stream's %d alerts are not the outbox's %d", len(stream), len(outbox))
+	}
+	latest, ids := map[string]schemas.Alert{}, map[string]string{}
+	for _, alert := range r.decodeAlerts(stream) {
+		before := latest[alert.ID]
+		if alert.Revision <= before.Revision || alert.State == before.State && alert.Severity == before.Severity {
+			r.Errorf("%s %s repeats %s %s", alert.NATSSubject(), alert.State, before.NATSSubject(), before.State)
+		}
+		incident := fmt.Sprint(alert.Kind, " of ", alert.Subject, " in ", alert.Cluster, " on ", alert.Nodes, " since ", alert.FirstSeen)
+		if id := ids[incident]; id != "" && id != alert.ID {
+			r.Errorf("%s was published as both %s and %s", incident, id, alert.ID)
+		}
+		latest[alert.ID], ids[incident] = alert, alert.ID
+	}
+	return len(stream)
+}
