@@ -72,10 +72,10 @@ func OpenClickHouse(config ClickHouseConfig) (*ClickHouse, error) {
 		dsn = "clickhouse://" + dsn
 	}
 	options, err := clickhouse.ParseDSN(dsn)
+	if errors.As(err, new(*url.Error)) || spillsPassword(dsn) { // the error's text would quote it
+		err = errors.New("not a URL")
+	}
 	if err != nil {
-		if urlErr := new(url.Error); errors.As(err, &urlErr) { // its text quotes the password
-			err = errors.New("not a URL")
-		}
 		return nil, configError(fmt.Errorf("--clickhouse: %w; want clickhouse://USER:PASSWORD@HOST:9000, with special characters %%-encoded", err))
 	}
 	if options.Protocol != clickhouse.Native {
@@ -102,6 +102,14 @@ func OpenClickHouse(config ClickHouseConfig) (*ClickHouse, error) {
 		return nil, configError(fmt.Errorf("--clickhouse: %w", err))
 	}
 	return &ClickHouse{conn: conn, options: options, layout: config.Layout, addresses: options.Addr, user: options.Auth.Username}, nil
+}
+
+// spillsPassword reports whether a /, ? or # in a URL's password has cut it in
+// two, so that one part would pass for the host and show in errors.
+func spillsPassword(address string) bool {
+	_, rest, _ := strings.Cut(address, "://")
+	end := strings.IndexAny(rest, "/?#")
+	return end >= 0 && strings.Contains(rest[end:], "@")
 }
 
 func dialer(secure *tls.Config) func(context.Context, string) (net.Conn, error) {
@@ -201,6 +209,10 @@ func (c *ClickHouse) explain(action string, err error) error {
 		return configError(fmt.Errorf("%s: %w; give its CA with --clickhouse-tls-ca", where, err))
 	case errors.As(err, &dial) && dial.Op == "dial":
 		return fmt.Errorf("%s: %w; start it or correct --clickhouse", where, err)
+	case errors.As(err, &dial) && dial.Op == "remote error": // a TLS alert
+		return configError(fmt.Errorf("%s: %w; check the client certificate in --clickhouse-tls-cert", where, err))
+	case code == 0 && c.options.TLS != nil && strings.Contains(err.Error(), "handshake"):
+		return fmt.Errorf("%s: %w; check that --clickhouse names the secure native port (9440), and whether it wants a client certificate", where, err)
 	case code == 0 && strings.Contains(err.Error(), "handshake") || errors.As(err, new(tls.RecordHeaderError)):
 		return fmt.Errorf("%s: %w; check that --clickhouse names the native port (9000, or 9440 with --clickhouse-tls)", where, err)
 	}

@@ -51,6 +51,8 @@ func (c *ClickHouse) Topology(ctx context.Context) (t Topology, err error) {
 
 // CheckRights tries each thing that a worker does, storing nothing.
 func (c *ClickHouse) CheckRights(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
 	errProbe := errors.New("only a probe")
 	_, _, err := c.Now(ctx)
 	for _, table := range []string{"events", "rejected", "alert_changes", "cursors"} {

@@ -50,8 +50,8 @@ func OpenNATS(config NATSConfig) (*NATS, error) {
 			server = "nats://" + server
 		}
 		parsed, err := url.Parse(server)
-		if err != nil || parsed.Host == "" { // the error's text would quote the password
-			return nil, configError(errors.New("--nats: not a URL; want nats://HOST:4222"))
+		if err != nil || parsed.Host == "" || spillsPassword(server) { // the error's text would quote the password
+			return nil, configError(errors.New("--nats: not a URL; want nats://HOST:4222, with special characters %-encoded"))
 		}
 		hosts = append(hosts, parsed.Host)
 	}
@@ -102,9 +102,10 @@ func (n *NATS) explain(action string, err error) error {
 	switch {
 	case errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthExpired) || strings.Contains(strings.ToLower(err.Error()), "authorization violation"):
 		return configError(fmt.Errorf("%s: %w; correct the user and password, the token or the credentials file (--nats-user, --nats-token-file, --nats-creds)", where, err))
-	case errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, nats.ErrSecureConnWanted) || strings.Contains(err.Error(), "tls: "):
+	case errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, nats.ErrSecureConnWanted) || errors.Is(err, nats.ErrTLS) ||
+		strings.Contains(err.Error(), "tls: "):
 		return configError(fmt.Errorf("%s: %w; check --nats-tls, --nats-tls-ca and --nats-tls-cert", where, err))
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.As(err, new(*fs.PathError)) || strings.Contains(err.Error(), "error signing nonce"):
 		return configError(fmt.Errorf("%s: %w; correct --nats-creds", where, err))
 	case errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) || errors.Is(err, nats.ErrNoResponders):
 		return fmt.Errorf("%s: %w; klaxon needs JetStream (nats-server -js)", where, err)

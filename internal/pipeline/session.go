@@ -1,8 +1,11 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,6 +18,10 @@ import (
 // drainTimeout bounds storing what was read, once the generation has ended. It
 // is under Kubernetes' default grace period.
 const drainTimeout = 20 * time.Second
+
+// lastPause is how long a stopping worker reads on, so that records which only
+// wait for a pause can close. Closing them unseen could cut one in two.
+const lastPause = time.Second
 
 // session stores one generation's partitions. After any error it starts over
 // from the committed offsets, exactly as a new owner would.
@@ -55,7 +62,12 @@ func (s *session) run(generation context.Context) error {
 	stages, ctx := errgroup.WithContext(draining)
 	fetching, stopFetching := context.WithCancel(ctx)
 	defer stopFetching()
-	defer context.AfterFunc(generation, stopFetching)()
+	defer context.AfterFunc(generation, func() {
+		if s.stopping.Err() == nil {
+			stopFetching() // the next owner reads the open records again
+		}
+		time.AfterFunc(lastPause, stopFetching)
+	})()
 
 	pool := ingest.NewPool(2*s.Workers + 6)
 	fetched, ready := make(chan *schemas.Batch, 2), make(chan *schemas.Batch, 1)
@@ -66,7 +78,7 @@ func (s *session) run(generation context.Context) error {
 	})
 	stages.Go(func() error {
 		defer close(ready)
-		return s.markStored(ctx, extents, pool, fetched, ready)
+		return s.markStored(ctx, extents, fetched, ready)
 	})
 	stages.Go(func() error {
 		// One more than the cores, as one is often waiting for ClickHouse.
@@ -85,45 +97,38 @@ func (s *session) run(generation context.Context) error {
 }
 
 // markStored tells each batch which of its lines are stored already.
-func (s *session) markStored(ctx context.Context, extents map[schemas.Partition]sink.Extent, pool *ingest.Pool, in <-chan *schemas.Batch, out chan<- *schemas.Batch) (err error) {
-	send := func(batch *schemas.Batch) error {
+func (s *session) markStored(ctx context.Context, extents map[schemas.Partition]sink.Extent, in <-chan *schemas.Batch, out chan<- *schemas.Batch) (err error) {
+	next := map[schemas.Partition]int64{}
+	for batch := range in {
+		p, messages := batch.Partition, batch.Messages
+		first := batch.Next
+		if len(messages) > 0 {
+			first = messages[0].Offset
+		}
+		if first < next[p] { // extents knows nothing of what this session has stored
+			return fmt.Errorf("topic %q, partition %d: Kafka has lost the end of its log; reading it again", p.Topic, p.ID)
+		}
+		next[p] = batch.Next
+		if len(messages) > 0 && extents[p].Reaches(first) {
+			if batch.Stored, err = s.ClickHouse.AppendSpans(ctx, batch.Stored, p, extents[p], first, batch.Next-1); err != nil {
+				return err
+			}
+			batch.Stored = slices.DeleteFunc(batch.Stored, func(span schemas.Span) bool { return offsetReused(span, messages) })
+		}
 		select {
 		case out <- batch:
-			return nil
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-	atEnd := map[schemas.Partition]int64{}
-	for batch := range in {
-		p, messages := batch.Partition, batch.Messages
-		if len(messages) > 0 && extents[p].Reaches(messages[0].Offset) {
-			if batch.Stored, err = s.ClickHouse.AppendSpans(ctx, batch.Stored, p, extents[p], messages[0].Offset, batch.Next-1); err != nil {
-				return err
-			}
-		}
-		if atEnd[p] = batch.Next; batch.Lag > 0 {
-			delete(atEnd, p)
-		}
-		if err := send(batch); err != nil {
-			return err
-		}
-	}
-	if s.stopping.Err() == nil {
-		return nil // the next owner reads the open records again
-	}
-	// On the way out, close the records that were only waiting for a pause.
-	for p, next := range atEnd {
-		batch, err := pool.Get(ctx)
-		if err != nil {
-			return err
-		}
-		batch.Partition, batch.Next, batch.Fetched = p, next, time.Now().Add(time.Second)
-		if err := send(batch); err != nil {
-			return err
-		}
-	}
 	return nil
+}
+
+// offsetReused reports whether a row came from another message than the one now
+// at its offset, as after a broker has lost the end of its log.
+func offsetReused(span schemas.Span, messages []schemas.Message) bool {
+	i, found := slices.BinarySearchFunc(messages, span.First.Offset, func(m schemas.Message, offset int64) int { return cmp.Compare(m.Offset, offset) })
+	return found && messages[i].Time > 0 && messages[i].Time != span.KafkaTime
 }
 
 func (s *session) lost(p schemas.Partition, from, to int64) {

@@ -30,8 +30,6 @@ type heartbeat struct {
 func (w *Worker) watch(ctx context.Context) {
 	host, _ := os.Hostname()
 	streamReady, announced := false, false
-	// A worker that crashed may have left the alert firing.
-	mustResolve := true
 	for pause := time.Duration(0); ; pause = min(watchEvery, pause+time.Second) {
 		select {
 		case <-ctx.Done():
@@ -60,10 +58,13 @@ func (w *Worker) watch(ctx context.Context) {
 			if err = w.announceStall(ctx, host, since, reason); err == nil && !announced {
 				w.Log.Error().Err(reason).Msg("Published pipeline_stalled")
 			}
-			announced, mustResolve = err == nil, true
-		case reason == nil && mustResolve:
-			err = w.announceStall(ctx, host, since, nil)
-			announced, mustResolve = false, err != nil
+			announced = err == nil
+			w.mustResolve.Store(true)
+		case reason == nil && w.mustResolve.Swap(false):
+			announced = false
+			if err = w.announceStall(ctx, host, since, nil); err != nil {
+				w.mustResolve.Store(true)
+			}
 		}
 		if streamReady = err == nil; ctx.Err() == nil {
 			w.health.report(partNATS, err)
@@ -71,13 +72,16 @@ func (w *Worker) watch(ctx context.Context) {
 	}
 }
 
-func (w *Worker) probeKafka(ctx context.Context) error {
+// probeKafka fails unless there is a topic to read.
+func (w *Worker) probeKafka(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, watchEvery)
 	defer cancel()
-	if _, err := w.Kafka.Topics(ctx, w.Group.Topics); !errors.Is(err, ingest.ErrNoTopic) { // the consumer reports that one
-		return err
+	for _, topic := range w.Group.Topics {
+		if _, err = w.Kafka.Topics(ctx, []string{topic}); !errors.Is(err, ingest.ErrNoTopic) {
+			break
+		}
 	}
-	return nil
+	return err
 }
 
 // announceStall brings pipeline_stalled on the stream up to date. Workers that

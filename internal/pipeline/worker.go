@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -46,13 +47,18 @@ type Worker struct {
 	health  *health
 	// reloaded and stored wake the leader.
 	reloaded, stored chan struct{}
+	// mustResolve is set when pipeline_stalled may be firing for this worker, or
+	// for one that has left the group.
+	mustResolve atomic.Bool
+	// compacted has the topics that were warned of.
+	compacted map[string]bool
 }
 
 // NewWorker starts nothing.
 func NewWorker(config Config) *Worker {
 	return &Worker{
 		Config: config, metrics: newMetrics(config.Metrics), health: newHealth(config.Log),
-		reloaded: make(chan struct{}, 1), stored: make(chan struct{}, 1),
+		reloaded: make(chan struct{}, 1), stored: make(chan struct{}, 1), compacted: map[string]bool{},
 	}
 }
 
@@ -70,7 +76,7 @@ func (w *Worker) Ready() error {
 }
 
 // Run works until ctx ends, then stores and commits what it has read. It waits
-// out any outage, and fails only if Kafka refuses it for good.
+// out any outage, and fails only if a server refuses it for good.
 func (w *Worker) Run(ctx context.Context) error {
 	watchCtx, stopWatching := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
@@ -78,9 +84,14 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer stopWatching()
 	watcher.Go(func() { w.watch(watchCtx) })
 
+	if err := w.ClickHouse.CheckRights(ctx); errors.Is(err, sink.ErrConfig) {
+		return err
+	}
 	return w.Kafka.Consume(ctx, w.Group, func(generation context.Context, a *ingest.Assignment) error {
 		w.Log.Info().Int("partitions", len(a.Partitions)).Bool("leader", a.Leader).Str("group", w.Group.ID).Msg("Joined the consumer group")
 		w.health.report(partGroup, nil)
+		w.mustResolve.Store(true)
+		w.warnOfCompaction(a.Topics)
 		generation, end := context.WithCancel(generation)
 		var leader sync.WaitGroup
 		defer leader.Wait()
@@ -92,6 +103,15 @@ func (w *Worker) Run(ctx context.Context) error {
 		s := &session{Worker: w, assignment: a, stopping: ctx}
 		return w.persist(generation, partStoring, s.run)
 	})
+}
+
+func (w *Worker) warnOfCompaction(topics []ingest.Topic) {
+	for _, topic := range topics {
+		if topic.Compacted && !w.compacted[topic.Name] {
+			w.Log.Warn().Str("topic", topic.Name).Msg("The topic is compacted, so Kafka discards all but each key's latest line, read or not; set cleanup.policy=delete")
+		}
+		w.compacted[topic.Name] = topic.Compacted
+	}
 }
 
 // persist repeats work that fails, until ctx or the generation ends.

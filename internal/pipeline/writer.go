@@ -64,6 +64,7 @@ func (w *writer) write(result *enrich.Result) (err error) {
 			w.health.report(partStoring, nil) // no partition has anything to store
 		}
 	case w.resume[p] < w.suspect[p]:
+		w.flush() // or the server would time the open insert out meanwhile
 		err = w.storeCarefully(p, result.Events)
 	default:
 		if w.insert == nil {

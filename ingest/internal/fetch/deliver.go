@@ -33,7 +33,8 @@ func stableEnd(answer *kmsg.FetchResponseTopicPartition) int64 {
 	return answer.LastStableOffset
 }
 
-func (r *router) deliver(ctx context.Context, c *cursor, answer *kmsg.FetchResponseTopicPartition, fetched time.Time) (err error) {
+func (r *router) deliver(ctx context.Context, c *cursor, answer *kmsg.FetchResponseTopicPartition, arrived arrival) (err error) {
+	fetched := arrived.time
 	if len(answer.RecordBatches) == 0 && !c.owesBatch(fetched) {
 		return nil
 	}
@@ -48,12 +49,15 @@ func (r *router) deliver(ctx context.Context, c *cursor, answer *kmsg.FetchRespo
 		return err
 	case d.batch != nil:
 		c.lastData = fetched
-	case !c.owesBatch(fetched):
+	case arrived.outdated || !c.owesBatch(fetched):
 		return nil
 	default:
 		if d.batch, err = r.Pool.Get(ctx, 0); err != nil {
 			return err
 		}
+	}
+	if arrived.outdated {
+		d.end = max(d.end, c.next+1)
 	}
 	return d.send(c.next, max(d.end-c.next, 0))
 }

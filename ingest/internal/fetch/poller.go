@@ -20,6 +20,8 @@ const (
 	// pace is the least time between polls that leave nothing unread, so that
 	// a trickle of messages doesn't cost a round trip each.
 	pace = 10 * time.Millisecond
+	// An answer that took this much longer than the one before is outdated.
+	holdUp = 300 * time.Millisecond
 )
 
 // poller reads the partitions that one broker leads.
@@ -31,6 +33,17 @@ type poller struct {
 	// cursors is a queue. A broker fills a response in request order, so the
 	// partitions that it serves go to the back.
 	cursors []*cursor
+	// took is how long the last exchange lasted.
+	took time.Duration
+}
+
+// arrival is when a response came.
+type arrival struct {
+	time time.Time
+	// outdated is set if the network or a frozen process held it up. A partition
+	// that it shows as read to the end may have grown since, so it must not be
+	// taken for a pause that closes records.
+	outdated bool
 }
 
 // answerKey finds a partition in a response, which has its topic's name or id.
@@ -85,7 +98,10 @@ func (p *poller) poll(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("fetch from Kafka at %s: %w", p.address, err)
 	}
-	behind, err := p.deliverAll(ctx, &response, time.Now())
+	now := time.Now()
+	arrived := arrival{now, now.Sub(started) > max(p.took, longPoll)+holdUp}
+	p.took = now.Sub(started)
+	behind, err := p.deliverAll(ctx, &response, arrived)
 	if rest := pace - time.Since(started); !behind && rest > 0 {
 		retry.Sleep(ctx, rest)
 	}
@@ -117,7 +133,7 @@ func (p *poller) request() *kmsg.FetchRequest {
 
 // deliverAll passes a response on, gives back the partitions that failed, and
 // reports whether one that moved has more to read. It fails only with ctx.
-func (p *poller) deliverAll(ctx context.Context, response *kmsg.FetchResponse, fetched time.Time) (behind bool, err error) {
+func (p *poller) deliverAll(ctx context.Context, response *kmsg.FetchResponse, arrived arrival) (behind bool, err error) {
 	answers := make(map[answerKey]*kmsg.FetchResponseTopicPartition, len(p.cursors))
 	for _, topic := range response.Topics {
 		for i := range topic.Partitions {
@@ -139,7 +155,7 @@ func (p *poller) deliverAll(ctx context.Context, response *kmsg.FetchResponse, f
 			p.returned <- []*cursor{c}
 			continue
 		default:
-			if err := p.deliver(ctx, c, answer, fetched); err != nil {
+			if err := p.deliver(ctx, c, answer, arrived); err != nil {
 				return false, err
 			}
 		}
