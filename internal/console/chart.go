@@ -9,15 +9,14 @@ import (
 	"time"
 )
 
-// maxSeries is how many colours a chart has, besides grey for the rest.
-const maxSeries = 6
-
 // series is a count per bucket. Buckets that it doesn't list are empty.
 type series struct {
 	Name    string   `ch:"name"`
 	Buckets []uint16 `ch:"buckets"`
 	Counts  []uint64 `ch:"counts"`
 	Total   uint64   `ch:"total"`
+
+	colour string
 }
 
 // maxSeriesRows is more than there are classes, or servers in a cluster.
@@ -81,12 +80,6 @@ type tick struct {
 	Label string
 }
 
-// fixedColours are for the series that mean the same on every page.
-var fixedColours = map[string]string{
-	"info": "calm", "warning": "warning", "error": "critical", "fatal": "fatal",
-	"etcd": "c0", "webhook": "c1", "response": "c2", "unknown": "rest",
-}
-
 // newChart stacks the series in their order. link may be nil.
 func newChart(title string, w window, all []series, link func(name string) string) *chart {
 	c := &chart{Title: title, Unit: "per " + span(w.Step), Window: w, Ticks: timeTicks(w, 7)}
@@ -94,10 +87,7 @@ func newChart(title string, w window, all []series, link func(name string) strin
 	for i, s := range all {
 		switch {
 		case i < maxSeries:
-			entry := legendEntry{Name: cmp.Or(s.Name, "(none)"), Colour: cmp.Or(fixedColours[s.Name], fmt.Sprint("c", i))}
-			if s.Name == "unknown" && len(all) > maxSeries { // grey is taken
-				entry.Colour = fmt.Sprint("c", i)
-			}
+			entry := legendEntry{Name: cmp.Or(s.Name, "(none)"), Colour: cmp.Or(s.colour, palette[i])}
 			if link != nil {
 				entry.Href = link(s.Name)
 			}
@@ -179,13 +169,6 @@ func timeTicks(w window, most int) (ticks []tick) {
 		}
 	}
 	return ticks
-}
-
-// bySeverity orders series so that the gravest is at the bottom, where it can
-// be compared.
-func bySeverity(all []series) []series {
-	slices.SortFunc(all, func(a, b series) int { return slices.Index(severities, b.Name) - slices.Index(severities, a.Name) })
-	return all
 }
 
 // sparkline returns an SVG path of bars, in a box of 100 by 10.

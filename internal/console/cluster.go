@@ -27,7 +27,7 @@ type slowRequest struct {
 	SlowStep string    `ch:"slowest_step"`
 }
 
-func (r slowRequest) Colour() string { return fixedColours[r.Blame] }
+func (r slowRequest) Colour() string { return blameColours[r.Blame] }
 
 type clusterPage struct {
 	*frame
@@ -87,8 +87,8 @@ func (c *console) cluster(ctx context.Context, f *frame) (page, error) {
 	p.Timeline = newTimeline(f, name, servers, perServer, starts, incidents)
 	p.Flags = compareFlags(dumps, perServer)
 	p.Problems = newChart("Warnings and errors by class", w, problems, classLink(w, name, "warning"))
-	p.All = newChart("All events by class", w, all, classLink(w, name, ""))
-	p.Slow = newChart("Slow requests by blame", w, slow, nil)
+	p.All = newChart("All events by class", w, paintedLike(all, p.Problems), classLink(w, name, ""))
+	p.Slow = newChart("Slow requests by blame", w, painted(slow, blameColours), nil)
 	p.Problems.Zoom, p.All.Zoom, p.Slow.Zoom = f.With(), f.With(), f.With()
 	return p, nil
 }

@@ -15,7 +15,7 @@ var severities = []string{"info", "warning", "error", "fatal"}
 
 // eventFilter selects events. Its empty fields match everything.
 type eventFilter struct {
-	Cluster, Node, Pattern string
+	Cluster, Node, Pattern, AuditID string
 	// Severity is the lowest one.
 	Severity string
 	Classes  []string
@@ -25,12 +25,12 @@ type eventFilter struct {
 func parseFilter(f *frame) (filter eventFilter, err error) {
 	filter = eventFilter{
 		Cluster: f.Param("cluster"), Node: f.Param("node"), Pattern: f.Param("pattern"), Severity: f.Param("severity"),
-		Classes: strings.Fields(strings.ReplaceAll(f.Param("class"), ",", " ")),
+		AuditID: f.Param("audit"), Classes: strings.Fields(strings.ReplaceAll(f.Param("class"), ",", " ")),
 	}
 	if filter.Severity != "" && !slices.Contains(severities, filter.Severity) {
 		return filter, badRequest(fmt.Sprintf("severity must be one of %s.", strings.Join(severities, ", ")))
 	}
-	filter.Terms, err = parseSearch(f.Param("q"))
+	filter.Terms, err = parseSearch(f.Param("q"), f.Param("match") == "loose")
 	return filter, err
 }
 
@@ -43,6 +43,9 @@ func (e eventFilter) narrow(rows condition) condition {
 	}
 	if e.Pattern != "" {
 		rows = rows.and("pattern_id = {pattern:String}", sink.TextParam("pattern", e.Pattern))
+	}
+	if e.AuditID != "" { // spelled as in the index
+		rows = rows.and("concat(attrs['audit_id'], attrs['audit-ID']) = {audit:String}", sink.TextParam("audit", e.AuditID))
 	}
 	if e.Severity != "" {
 		rows = rows.and("severity >= {severity:String}", sink.TextParam("severity", e.Severity))
@@ -58,7 +61,7 @@ func (e eventFilter) narrow(rows condition) condition {
 
 // counted returns the smallest table that has the columns that the filter needs.
 func (e eventFilter) counted(w window) (table, weight string) {
-	if e.Node != "" || e.Pattern != "" || e.table() != ownEvents {
+	if e.Node != "" || e.Pattern != "" || e.AuditID != "" || e.table() != ownEvents {
 		return e.table(), "1"
 	}
 	return counted(w)

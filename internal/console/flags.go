@@ -14,8 +14,9 @@ const (
 	maxFlagChanges = 50
 )
 
-// ownFlags name the server itself, so they always differ between servers.
-var ownFlags = []string{"advertise-address", "bind-address", "external-hostname", "peer-advertise-ip"}
+// ownFlags name the server itself or the etcd beside it, so it is normal for
+// each server to have its own value.
+var ownFlags = []string{"advertise-address", "bind-address", "external-hostname", "peer-advertise-ip", "etcd-servers"}
 
 // flagDump is the flags that one start logged.
 type flagDump struct {
@@ -89,8 +90,10 @@ func compareFlags(dumps []flagDump, active []series) (report flagReport) {
 	slices.SortStableFunc(report.Changes, func(a, b flagChange) int { return b.Time.Compare(a.Time) })
 	report.Changes = report.Changes[:min(len(report.Changes), maxFlagChanges)]
 	for _, name := range slices.Sorted(maps.Keys(nodesByValue)) {
-		if len(nodesByValue[name]) > 1 && !slices.Contains(ownFlags, name) {
-			report.Differences = append(report.Differences, newFlagDifference(name, nodesByValue[name]))
+		difference := newFlagDifference(name, nodesByValue[name])
+		eachItsOwn := len(difference.Values[0].Nodes) == 1 && slices.Contains(ownFlags, name)
+		if len(difference.Values) > 1 && !eachItsOwn {
+			report.Differences = append(report.Differences, difference)
 		}
 	}
 	return report

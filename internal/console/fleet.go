@@ -75,7 +75,7 @@ func (c *console) fleet(ctx context.Context, f *frame) (page, error) {
 		p.Elsewhere = newElsewhere(sources, func(s clusterSource) string { return s.newest().Link("cluster", "name", s.Name) })
 		return p, nil
 	}
-	p.Volume = newChart("Events", w, volume(activity), nil)
+	p.Volume = newChart("Events", w, bySeverity(volume(activity)), nil)
 	p.Volume.Zoom = f.With()
 	p.Heat = newHeatMap(f, sources, activity, incidents)
 	return p, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"klaxon/sink"
@@ -30,6 +31,8 @@ type record struct {
 	Cut       bool              `ch:"is_cut"`
 }
 
+func (r record) AuditID() string { return r.Attrs["audit_id"] + r.Attrs["audit-ID"] }
+
 type recordPage struct {
 	*frame
 	Record     record
@@ -50,7 +53,7 @@ func (c *console) record(ctx context.Context, f *frame) (page, error) {
 	wanted := rows.and("time = {at:DateTime64(6, 'UTC')}").compared(">=", at)
 	// A link with only a time comes from a request, and a trace says most about one.
 	order := oldestFirst
-	if at == (position{Time: at.Time}) && f.Param("at") != at.String() {
+	if !strings.Contains(f.Param("at"), "_") {
 		order = " ORDER BY mapContains(attrs, 'duration_ms') DESC, `offset`, line_index"
 	}
 	found, err := fetch[record](ctx, c.store, 1, "SELECT "+eventKeyColumns+`, substring(message, 1, 262144) AS text, toBool(length(message) > length(text)) AS is_cut,
@@ -62,18 +65,26 @@ func (c *console) record(ctx context.Context, f *frame) (page, error) {
 		return nil, &problem{Status: http.StatusNotFound, Heading: "No such event", Advice: "It may be past its retention."}
 	}
 	r := found[0]
-	p := recordPage{frame: f, Record: r, Around: around(r.Time, r.Time), Waterfall: newWaterfall(r.Attrs)}
-	if f.Title = r.Class + " on " + r.Cluster; p.Waterfall != nil {
-		delete(r.Attrs, "steps")
-	}
+	f.Title = r.Class + " on " + r.Cluster
+	p := recordPage{frame: f, Record: r, Around: around(r.Time, r.Time)}
 
 	var earlier, later []event
+	var joined []traceSteps
 	b := c.store.batch(ctx)
+	if r.Class == "slow_request" && r.Cause != "etcd" && r.Cause != "webhook" && r.Cause != "response" {
+		// The step to blame may be in a fragment or in a trace of its own, which the view joins.
+		request := rows.and("time = {at:DateTime64(6, 'UTC')} AND trace_id = {trace:String}", sink.TimeParam("at", r.Time), sink.TextParam("trace", r.Attrs["trace_id"]))
+		load(b, &joined, 1, "SELECT toJSONString(steps) AS json, slowest_step FROM klaxon.requests WHERE "+request.sql, request.params...)
+	}
 	before, after := rows.compared("<", r.position), rows.compared(">", r.position)
 	load(b, &earlier, neighbours, "SELECT "+eventColumns+" FROM klaxon.events WHERE "+before.sql+newestFirst, before.params...)
 	load(b, &later, neighbours, "SELECT "+eventColumns+" FROM klaxon.events WHERE "+after.sql+oldestFirst, after.params...)
 	if err := b.Wait(); err != nil {
 		return nil, err
+	}
+	steps := append(joined, traceSteps{r.Attrs["steps"], r.Attrs["slowest_step"]})[0]
+	if p.Waterfall = newWaterfall(r.Attrs, steps); p.Waterfall != nil {
+		delete(r.Attrs, "steps")
 	}
 	slices.Reverse(earlier)
 	r.Current = true

@@ -4,23 +4,30 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"klaxon/sink"
 )
 
-const maxTerms = 10
+const (
+	maxTerms = 10
+	// maxWords of a phrase are looked up in the index.
+	maxWords = 8
+)
 
 // searchTerm is a word or a quoted phrase.
 type searchTerm struct {
 	text     string
 	excluded bool
+	// loose terms match parts of words, in any case, which no index can help with.
+	loose bool
 }
 
 var termSyntax = regexp.MustCompile(`(-?)"([^"]+)"|\S+`)
 
-func parseSearch(query string) (terms []searchTerm, err error) {
+func parseSearch(query string, loose bool) (terms []searchTerm, err error) {
 	for _, match := range termSyntax.FindAllStringSubmatch(query, -1) {
-		term := searchTerm{text: match[2], excluded: match[1] != ""}
+		term := searchTerm{text: match[2], excluded: match[1] != "", loose: loose}
 		if term.text == "" {
 			term.text = match[0]
 			if len(term.text) > 1 && !strings.HasPrefix(term.text, "--") { // which is a flag
@@ -36,11 +43,24 @@ func parseSearch(query string) (terms []searchTerm, err error) {
 }
 
 func (t searchTerm) narrow(rows condition, param string) condition {
-	test := "> 0"
-	if t.excluded {
-		test = "= 0"
+	test := where("positionCaseInsensitive(message, {"+param+":String}) > 0", sink.TextParam(param, t.text))
+	if !t.loose {
+		test.sql = "position(message, {" + param + ":String}) > 0"
+		words := strings.FieldsFunc(t.text, separatesWords)
+		for i, word := range words[:min(len(words), maxWords)] {
+			name := fmt.Sprint(param, "_", i)
+			test = test.and("hasToken(message, {"+name+":String})", sink.TextParam(name, word))
+		}
 	}
-	return rows.and("positionCaseInsensitive(message, {"+param+":String}) "+test, sink.TextParam(param, t.text))
+	if t.excluded {
+		test.sql = "NOT (" + test.sql + ")"
+	}
+	return rows.and(test.sql, test.params...)
+}
+
+// separatesWords is ClickHouse's rule for tokens.
+func separatesWords(r rune) bool {
+	return r <= unicode.MaxASCII && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 }
 
 // passage is a piece of a message, marked if a search term matched it.

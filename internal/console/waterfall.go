@@ -29,10 +29,15 @@ type waterfallStep struct {
 	Bar    box `json:"-"`
 }
 
+type traceSteps struct {
+	JSON    string `ch:"json"`
+	Slowest string `ch:"slowest_step"`
+}
+
 // newWaterfall returns nil for an event that has no steps.
-func newWaterfall(attrs map[string]string) *waterfall {
+func newWaterfall(attrs map[string]string, steps traceSteps) *waterfall {
 	w := &waterfall{Name: attrs["trace_name"]}
-	if json.Unmarshal([]byte(attrs["steps"]), &w.Steps) != nil || len(w.Steps) == 0 {
+	if json.Unmarshal([]byte(steps.JSON), &w.Steps) != nil || len(w.Steps) == 0 {
 		return nil
 	}
 	w.Steps = w.Steps[:min(len(w.Steps), maxSteps)]
@@ -50,7 +55,7 @@ func newWaterfall(attrs map[string]string) *waterfall {
 		step.Bar = box{X: min(100*starts[i]/w.Total, 100-width), Width: width, Colour: "c0"}
 		if step.Error != "" {
 			step.Bar.Colour = "critical"
-		} else if step.Name == attrs["slowest_step"] {
+		} else if step.Name == steps.Slowest {
 			step.Bar.Colour = "warning"
 		}
 	}

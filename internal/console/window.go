@@ -12,14 +12,14 @@ import (
 
 const (
 	day          = 24 * time.Hour
-	defaultRange = "3h"
+	defaultRange = "2h"
 	maxWindow    = 92 * day
 	maxBuckets   = 96
 	urlTime      = "2006-01-02T15:04:05"
 )
 
 var (
-	presetRanges = []string{"15m", "1h", "3h", "24h", "7d", "30d"}
+	presetRanges = []string{"15m", "2h", "6h", "24h", "7d", "30d"}
 	bucketSteps  = []time.Duration{
 		time.Second, 2 * time.Second, 5 * time.Second, 10 * time.Second, 30 * time.Second,
 		time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
@@ -33,7 +33,7 @@ var (
 type window struct {
 	From, To time.Time
 	Step     time.Duration
-	// Range is set, as in "3h", if the window ends now.
+	// Range is set, as in "2h", if the window ends now.
 	Range string
 }
 

@@ -1,0 +1,168 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"klaxon/enrich"
+	"klaxon/enrich/detect"
+	"klaxon/schemas"
+	"klaxon/sink"
+)
+
+var now = time.Date(2026, 5, 9, 13, 0, 0, 0, time.UTC)
+
+const (
+	hostileName = `<img src=x onerror="window.injected=1">'); DROP TABLE events; --{a:String}\`
+	hostileText = `</pre><script>window.injected=1</script> <a href="javascript:0">x</a>`
+	auditID     = "5f0c1a52-8d7e-4b1f-9a33-0e6f2c7d9b41"
+	quietCount  = 60 // clusters, more than a page
+	burstCount  = 250
+	adviceCount = 3000
+)
+
+// script collects log lines, and the time that they are written at.
+type script struct {
+	messages []schemas.Message
+	source   string
+	at       time.Time
+}
+
+func (s *script) on(source string, before time.Duration) { s.source, s.at = source, now.Add(-before) }
+
+func (s *script) raw(line string) {
+	s.messages = append(s.messages, schemas.Message{Offset: int64(len(s.messages)), Time: s.at.UnixMilli(), Key: s.source, Value: line})
+}
+
+func (s *script) log(severity, file, text string) {
+	s.raw(fmt.Sprintf("%s%s       1 %s:1] %s", severity, s.at.Format("0102 15:04:05.000000"), file, text))
+}
+
+func (s *script) start(source string, before time.Duration, inflight string) {
+	s.on(source, before)
+	s.log("I", "flags.go", `FLAG: --advertise-address="`+source+`"`)
+	s.log("I", "flags.go", `FLAG: --max-requests-inflight="`+inflight+`"`)
+	s.log("I", "flags.go", `FLAG: --secure-port="6443"`)
+	s.at = s.at.Add(time.Second)
+	s.log("I", "server.go", "Version: v1.31.4")
+	s.at = s.at.Add(time.Second)
+	s.log("I", "secure_serving.go", "Serving securely on [::]:6443")
+}
+
+func fixtureLines() []schemas.Message {
+	var s script
+	s.start("prod/cp-1", 100*time.Minute, "400")
+	s.start("prod/cp-2", 100*time.Minute, "400")
+	s.start("prod/cp-2", 70*time.Minute, "800")
+	s.on("prod/cp-1", 40*time.Minute)
+	s.log("I", "example.go", "just before the trace")
+	s.log("I", "trace.go", `Trace[7]: "Update" user-agent:kubectl/v1.31.4,audit-id:`+auditID+
+		`,client:10.0.0.9,verb:PUT,url:/api/v1/namespaces/shop/pods/web (09-May-2026 12:19:58.000) (total time: 2000ms):`)
+	s.raw(`Trace[7]: ---"Conversion done" 500ms (12:19:58.500)`)
+	s.raw(`Trace[7]: ["GuaranteedUpdate etcd3" key:/pods/shop/web 1500ms (12:19:58.500)`)
+	s.raw(`Trace[7]:  ---"Txn call completed" 1400ms (12:19:59.900)]`)
+	s.raw(`Trace[7]: [2s] [2s] END`)
+	s.log("I", "example.go", "just after the trace")
+	for before := 10 * time.Minute; before > 0; before -= 10 * time.Second {
+		s.on("prod/cp-1", before)
+		s.log("W", "dispatcher.go", `Failed calling webhook, failing closed policy.example.com: failed calling webhook "policy.example.com": `+
+			`failed to call webhook: Post "https://policy.example.svc:443/check?timeout=10s": dial tcp 10.96.0.7:443: connect: connection refused`)
+	}
+	s.on("prod/cp-2", 20*time.Minute) // as before 1.26, the call to etcd is a trace of its own
+	s.log("I", "trace.go", `Trace[8]: "List etcd3" key:/pods (09-May-2026 12:39:59.100) (total time: 900ms):`)
+	s.raw(`Trace[8]: [900ms] [900ms] END`)
+	s.log("I", "trace.go", `Trace[9]: "List" url:/api/v1/pods,client:10.0.0.9 (09-May-2026 12:39:59.050) (total time: 950ms):`)
+	s.raw(`Trace[9]: [950ms] [950ms] END`)
+	s.on("busy/cp-1", 30*time.Minute)
+	for i := range burstCount {
+		s.at = s.at.Add(time.Duration(i%60/59) * 3 * time.Minute) // many share an instant
+		s.log("W", "example.go", fmt.Sprintf("Burst number %d", i))
+	}
+	for i := range quietCount {
+		s.on(fmt.Sprintf("quiet-%02d/cp-1", i), time.Minute)
+		s.log("I", "example.go", "all is well")
+	}
+	s.on("archive/cp-1", 120*day)
+	s.log("I", "example.go", "written long ago")
+	s.on("hostile/cp-1", 5*time.Minute)
+	s.log("E", "example.go", hostileText+" \u202eevil \x1b[2J")
+	return s.messages
+}
+
+func storeFixture(ctx context.Context, dsn string) error {
+	server, err := sink.OpenClickHouse(sink.ClickHouseConfig{DSN: dsn})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = server.Close() }()
+	if _, err := server.Migrate(ctx); err != nil {
+		return err
+	}
+	enricher, err := enrich.New(enrich.Options{Timezone: time.UTC})
+	if err != nil {
+		return err
+	}
+	unfenced := func(context.Context) error { return nil }
+	insert, err := server.BeginEvents(ctx, unfenced)
+	if err != nil {
+		return err
+	}
+	detector, messages := detect.New(enricher.Rules()), fixtureLines()
+	batches := make(chan *schemas.Batch, 1)
+	batches <- &schemas.Batch{Partition: schemas.Partition{Topic: "logs"}, Messages: messages, Next: int64(len(messages)), Fetched: now, Last: true}
+	close(batches)
+	err = enricher.Run(ctx, 1, batches, func(result *enrich.Result) error {
+		for i := range result.Events {
+			if ev := &result.Events[i]; ev.Cluster == "hostile" {
+				ev.Cluster, ev.Node = hostileName, hostileName
+			} else if ev.Cluster == "prod" {
+				detector.ObserveEvent(ev, ev.Time)
+			}
+		}
+		return insert.Append(result.Batch.Partition, result.Events)
+	})
+	if err != nil {
+		return err
+	}
+	if err := insert.Finish(); err != nil {
+		return err
+	}
+	return server.StoreChanges(ctx, unfenced, fixtureAlerts(detector))
+}
+
+// fixtureAlerts has the detectors' own alert about the webhook, and made-up ones.
+func fixtureAlerts(detector *detect.Detector) (changes []schemas.Change) {
+	add := func(alert schemas.Alert) {
+		if alert.FirstSeen.IsZero() {
+			alert.FirstSeen, alert.LastSeen = now.Add(-6*time.Minute), now.Add(-4*time.Minute)
+		}
+		changes = append(changes, schemas.Change{Alert: alert, Sequence: uint64(len(changes) + 1), Announced: true, Began: now})
+	}
+	for _, found := range detector.Incidents(detect.Clock{Now: now, Watermark: now}) {
+		if alert := found.Alert; alert.Kind == "webhook_failing" {
+			alert.ID, alert.State, alert.Severity = "webhook", schemas.Firing, schemas.Critical
+			add(alert)
+		}
+	}
+	add(schemas.Alert{ID: "effect", State: schemas.Firing, Severity: schemas.Warning, Kind: "request_timeouts", Cluster: "prod", Summary: "Requests time out", CausedBy: "webhook"})
+	add(schemas.Alert{
+		ID: "rollout", State: schemas.Resolved, Severity: schemas.Warning, Kind: "fleet_incident", Clusters: []string{"busy", hostileName}, Summary: "On 2 clusters: trouble",
+	})
+	add(schemas.Alert{
+		ID: "hostile", State: schemas.Firing, Severity: schemas.Warning, Kind: hostileName, Cluster: hostileName, Nodes: []string{hostileName},
+		Subject: hostileText, Summary: hostileText, LikelyCause: "`" + hostileText + "`", NextStep: hostileText, Evidence: []string{hostileText}, Query: "DROP TABLE klaxon.events",
+	})
+	add(schemas.Alert{
+		ID: "old", State: schemas.Resolved, Severity: schemas.Critical, Kind: "panic", Cluster: "archive", Summary: "It crashed long ago",
+		FirstSeen: now.Add(-120 * day), LastSeen: now.Add(-120 * day),
+	})
+	for i := range adviceCount {
+		add(schemas.Alert{
+			ID: fmt.Sprint("advice-", i), State: schemas.Firing, Severity: schemas.Info, Kind: "risky_config",
+			Cluster: fmt.Sprintf("quiet-%02d", i%quietCount), Summary: "A risky flag" + strings.Repeat("!", i%2),
+		})
+	}
+	return changes
+}
