@@ -199,6 +199,7 @@ var insertSettings = clickhouse.Settings{
 	// A queued or background insert would outlive its entry in system.processes.
 	"async_insert":                  0,
 	"distributed_foreground_insert": 1,
+	"load_balancing":                loadBalancing,
 	// Rows carry their offsets, so a repeat is never sent.
 	"insert_deduplicate": 0,
 	// Frees the next owner from waiting for a frozen worker.

@@ -1,7 +1,121 @@
 package sink
 
-// Layout says how the tables are laid out.
-type Layout struct{}
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
 
-// processes is the table of the queries that run wherever rows may be stored.
-func (c *ClickHouse) processes() string { return "system.processes" }
+	"klaxon/schemas"
+)
+
+// Layout says how the tables are laid out. The zero value is one server.
+type Layout struct {
+	// Cluster names a cluster of system.clusters. Each table is then a
+	// Distributed one over NAME_local on every server.
+	Cluster string
+	// Retention is how long rows are kept after they are stored, in whole days.
+	// 0 leaves it as it is: 30 days in a new database.
+	Retention time.Duration
+}
+
+const (
+	day = 24 * time.Hour
+	// maxRetention keeps expiry within ClickHouse's range of dates.
+	maxRetention = 3650 * day
+)
+
+var clusterName = regexp.MustCompile(`^[\w.-]*$`)
+
+// Check returns an ErrConfig if the layout is impossible.
+func (l Layout) Check() error {
+	if l.Retention < 0 || l.Retention > maxRetention || l.Retention%day != 0 {
+		return configError(fmt.Errorf("--retention %s: rows expire a day at a time; give whole days from 1d to %dd", l.Retention, maxRetention/day))
+	}
+	if !clusterName.MatchString(l.Cluster) {
+		return configError(fmt.Errorf("--clickhouse-cluster %q is no cluster's name; give one from system.clusters, not a macro", l.Cluster))
+	}
+	return nil
+}
+
+// MigrationSQL returns the statements that Migrate runs on an empty server
+// with the zero Layout.
+func MigrationSQL() []string { return Layout{}.MigrationSQL() }
+
+// MigrationSQL returns the statements for an empty server. For a cluster they
+// make replicated tables, and must be run on each of its servers.
+func (l Layout) MigrationSQL() []string {
+	statements := l.statementsAfter(0, true)
+	if l.Retention != 0 {
+		for _, table := range expiringTables {
+			statements = append(statements, l.retentionStatement(table))
+		}
+	}
+	return statements
+}
+
+// Each server of a cluster has a `migrations` of its own.
+var bootstrap = []string{
+	"CREATE DATABASE IF NOT EXISTS klaxon",
+	`CREATE TABLE IF NOT EXISTS klaxon.migrations (version UInt32, name String, applied_at DateTime('UTC') DEFAULT now())
+ENGINE = ReplacingMergeTree ORDER BY version`,
+}
+
+func (l Layout) statementsAfter(version uint32, replicated bool) []string {
+	statements := slices.Clone(bootstrap)
+	for _, m := range schemas.Migrations()[version:] {
+		for _, statement := range m.Statements {
+			statements = append(statements, l.spread(statement, replicated)...)
+		}
+		statements = append(statements, fmt.Sprintf("INSERT INTO klaxon.migrations (version, name) SETTINGS async_insert = 0 VALUES (%d, %s)",
+			m.Version, schemas.QuoteSQL(m.Name)))
+	}
+	return statements
+}
+
+var createTable = regexp.MustCompile(`(?s)^(.*CREATE TABLE IF NOT EXISTS klaxon\.)(\w+)(.*\nENGINE = )(\w+)(?:\((\w+)\))?(.*)$`)
+
+// spread turns a statement for one server into those for a server of the cluster.
+func (l Layout) spread(statement string, replicated bool) []string {
+	parts := createTable.FindStringSubmatch(statement)
+	if l.Cluster == "" || parts == nil {
+		return []string{statement}
+	}
+	create, table, columns, engine, arguments, clauses := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]
+	if replicated {
+		engine = "Replicated" + engine
+		arguments = strings.TrimSuffix(fmt.Sprintf("'/clickhouse/tables/%s/{shard}/klaxon/%s', '{replica}', %s", l.Cluster, table, arguments), ", ")
+	}
+	// The small tables stay on the first shard, where an insert is all or nothing.
+	shardingKey := "0"
+	if table == "events" {
+		shardingKey = "cityHash64(cluster)"
+	}
+	return []string{
+		create + l.storing(table) + columns + engine + "(" + arguments + ")" + clauses,
+		fmt.Sprintf("CREATE TABLE IF NOT EXISTS klaxon.%s AS klaxon.%s\nENGINE = Distributed('%s', 'klaxon', '%[2]s', %[4]s)",
+			table, l.storing(table), l.Cluster, shardingKey),
+	}
+}
+
+// storing returns the name of the table that holds a table's rows.
+func (l Layout) storing(table string) string {
+	if l.Cluster == "" {
+		return table
+	}
+	return table + "_local"
+}
+
+var expiringTables = []string{"events", "rejected"}
+
+// ttl is spelled as ClickHouse shows it. The extra day is the one of arrival.
+func (l Layout) ttl() string {
+	return fmt.Sprintf("TTL toDate(stored_at) + toIntervalDay(%d)", l.Retention/day+1)
+}
+
+// retentionStatement makes the server work out each part's expiry again.
+// Without that, stored parts would keep their old one.
+func (l Layout) retentionStatement(table string) string {
+	return fmt.Sprintf("ALTER TABLE klaxon.%s MODIFY %s SETTINGS materialize_ttl_after_modify = 1", l.storing(table), l.ttl())
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -11,26 +12,8 @@ import (
 	"klaxon/schemas"
 )
 
-// The oldest ClickHouse with everything that the schema uses.
-const minMajor, minMinor = 24, 8
-
-var bootstrap = []string{
-	"CREATE DATABASE IF NOT EXISTS klaxon",
-	`CREATE TABLE IF NOT EXISTS klaxon.migrations (version UInt32, name String, applied_at DateTime('UTC') DEFAULT now())
-ENGINE = ReplacingMergeTree ORDER BY version`,
-}
-
-// MigrationSQL returns the statements that Migrate runs on an empty server.
-func MigrationSQL() []string { return statementsAfter(0) }
-
-func statementsAfter(version uint32) []string {
-	statements := bootstrap[:len(bootstrap):len(bootstrap)]
-	for _, m := range schemas.Migrations()[version:] {
-		statements = append(statements, m.Statements...)
-		statements = append(statements, fmt.Sprintf("INSERT INTO klaxon.migrations (version, name) VALUES (%d, %s)", m.Version, schemas.QuoteSQL(m.Name)))
-	}
-	return statements
-}
+// The oldest long-term release with every setting and function that the schema uses.
+const minMajor, minMinor = 25, 3
 
 // ServerVersion returns ClickHouse's version, or an error if it is too old.
 func (c *ClickHouse) ServerVersion(ctx context.Context) (string, error) {
@@ -68,25 +51,75 @@ func (c *ClickHouse) schemaVersion(ctx context.Context) (version uint32, err err
 // CheckSchema fails unless the schema is the one that this build writes.
 func (c *ClickHouse) CheckSchema(ctx context.Context) error {
 	version, err := c.schemaVersion(ctx)
-	if known := len(schemas.Migrations()); err == nil && int(version) < known {
+	if err != nil {
+		return err
+	}
+	if known := len(schemas.Migrations()); int(version) < known {
 		return configError(fmt.Errorf("the schema is at version %d and this klaxon needs %d; run `klaxon migrate` as a user with DDL rights", version, known))
 	}
-	return err
+	return c.checkLayout(ctx)
 }
 
-// Migrate applies the migrations that are missing and returns their number.
-// Any number of processes may call it at once.
+// Migrate applies the migrations that are missing and returns their number,
+// and sets the retention if the Layout has one. With a cluster it does so on
+// every server. Any number of processes may call it at once.
 func (c *ClickHouse) Migrate(ctx context.Context) (applied int, err error) {
-	version, err := c.schemaVersion(ctx)
-	if applied = len(schemas.Migrations()) - int(version); err != nil || applied == 0 {
+	if err := c.layout.Check(); err != nil {
 		return 0, err
 	}
-	for _, statement := range statementsAfter(version) {
-		if err := c.execDDL(ctx, statement); err != nil {
-			return 0, err
+	version, err := c.schemaVersion(ctx)
+	if err == nil {
+		err = c.checkLayout(ctx)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if c.layout.Cluster == "" {
+		return c.migrateServer(ctx, false)
+	}
+	return c.migrateCluster(ctx, int(version) == len(schemas.Migrations()))
+}
+
+func (c *ClickHouse) migrateServer(ctx context.Context, replicated bool) (applied int, err error) {
+	version, err := c.schemaVersion(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if applied = len(schemas.Migrations()) - int(version); applied > 0 {
+		for _, statement := range c.layout.statementsAfter(version, replicated) {
+			if err := c.execDDL(ctx, statement); err != nil {
+				return 0, err
+			}
 		}
 	}
-	return applied, nil
+	return applied, c.applyRetention(ctx)
+}
+
+// applyRetention leaves alone the tables that have it already, so that a start
+// needs no DDL rights then.
+func (c *ClickHouse) applyRetention(ctx context.Context) error {
+	if c.layout.Retention == 0 {
+		return nil
+	}
+	for _, table := range expiringTables {
+		engine, err := c.engineOf(ctx, c.layout.storing(table))
+		if err == nil && !strings.Contains(engine, c.layout.ttl()) {
+			err = c.execDDL(ctx, c.layout.retentionStatement(table))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// engineOf returns a table's engine with its clauses, or "" if there is no such table.
+func (c *ClickHouse) engineOf(ctx context.Context, table string) (engine string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	err = c.each(ctx, "the tables", "SELECT engine_full FROM system.tables WHERE database = 'klaxon' AND name = "+schemas.QuoteSQL(table),
+		func(rows driver.Rows) error { return rows.Scan(&engine) })
+	return engine, err
 }
 
 // execDDL repeats a statement that lost a race with another worker's.

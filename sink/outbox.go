@@ -34,7 +34,7 @@ func (c *ClickHouse) StoreChanges(ctx context.Context, fence Fence, changes []sc
 func (c *ClickHouse) changes(ctx context.Context, query string) (changes []schemas.Change, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	err = c.each(ctx, "alerts", query, func(rows driver.Rows) error {
+	err = c.read(ctx, "alerts", query, func(rows driver.Rows) error {
 		var change schemas.Change
 		var alert string
 		if err := rows.Scan(&change.Sequence, &alert, &change.Publish, &change.Announced, &change.Began); err != nil {
@@ -51,7 +51,7 @@ func (c *ClickHouse) changes(ctx context.Context, query string) (changes []schem
 // changed after since.
 func (c *ClickHouse) LatestChanges(ctx context.Context, since time.Time) ([]schemas.Change, error) {
 	return c.changes(ctx, `SELECT sequence, alert, publish, announced, began FROM klaxon.alert_changes
-WHERE sequence IN (SELECT max(sequence) FROM klaxon.alert_changes GROUP BY id)
+WHERE sequence GLOBAL IN (SELECT max(sequence) FROM klaxon.alert_changes GROUP BY id)
 	AND (stored_at >= `+sqlTime(since)+` OR JSONExtractString(alert, 'state') = 'firing')
 ORDER BY sequence`)
 }
@@ -66,7 +66,7 @@ func (c *ClickHouse) Unpublished(ctx context.Context, after uint64) ([]schemas.C
 func (c *ClickHouse) Cursor(ctx context.Context, name string) (value uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	err = c.each(ctx, "a cursor", "SELECT max(value) FROM klaxon.cursors WHERE name = "+schemas.QuoteSQL(name),
+	err = c.read(ctx, "a cursor", "SELECT max(value) FROM klaxon.cursors WHERE name = "+schemas.QuoteSQL(name),
 		func(rows driver.Rows) error { return rows.Scan(&value) })
 	return value, err
 }
@@ -75,7 +75,7 @@ func (c *ClickHouse) Cursor(ctx context.Context, name string) (value uint64, err
 func (c *ClickHouse) AdvanceCursor(ctx context.Context, name string, value uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	return c.exec(ctx, "store a cursor in", fmt.Sprintf("INSERT INTO klaxon.cursors (name, value) SETTINGS async_insert = 0 VALUES (%s, %d)", schemas.QuoteSQL(name), value))
+	return c.exec(ctx, "store a cursor in", fmt.Sprintf("INSERT INTO klaxon.cursors (name, value) "+smallInsert+" VALUES (%s, %d)", schemas.QuoteSQL(name), value))
 }
 
 // Silence is a maintenance window. Cluster, Kind and Subject may hold *
@@ -89,7 +89,7 @@ type Silence struct {
 // StoreSilence adds a silence, or replaces the one with the same match and start.
 func (c *ClickHouse) StoreSilence(ctx context.Context, s Silence) error {
 	return c.exec(ctx, "store a silence in", fmt.Sprintf(
-		"INSERT INTO klaxon.silences (cluster, kind, subject, reason, starts, ends) SETTINGS async_insert = 0 VALUES (%s, %s, %s)",
+		"INSERT INTO klaxon.silences (cluster, kind, subject, reason, starts, ends) "+smallInsert+" VALUES (%s, %s, %s)",
 		schemas.QuoteSQLList([]string{s.Cluster, s.Kind, s.Subject, s.Reason}), sqlTime(s.Starts), sqlTime(s.Ends)))
 }
 
@@ -97,7 +97,7 @@ func (c *ClickHouse) StoreSilence(ctx context.Context, s Silence) error {
 func (c *ClickHouse) Silences(ctx context.Context, after time.Time) (silences []Silence, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	err = c.each(ctx, "silences", `SELECT cluster, kind, subject, starts, argMax(ends, stored_at) AS until, argMax(reason, stored_at)
+	err = c.read(ctx, "silences", `SELECT cluster, kind, subject, starts, argMax(ends, stored_at) AS until, argMax(reason, stored_at)
 FROM klaxon.silences GROUP BY cluster, kind, subject, starts HAVING until > `+sqlTime(after)+" ORDER BY starts", func(rows driver.Rows) error {
 		var s Silence
 		err := rows.Scan(&s.Cluster, &s.Kind, &s.Subject, &s.Starts, &s.Ends, &s.Reason)

@@ -15,7 +15,7 @@ import (
 func (c *ClickHouse) BusySteps(ctx context.Context, since time.Time, step time.Duration) (starts []time.Time, err error) {
 	query := fmt.Sprintf("SELECT DISTINCT intDiv(toUnixTimestamp64Milli(stored_at) - %d, %d) AS step FROM klaxon.events WHERE stored_at >= %s ORDER BY step",
 		since.UnixMilli(), step.Milliseconds(), sqlTime(since))
-	err = c.each(ctx, "events", query, func(rows driver.Rows) error {
+	err = c.read(ctx, "events", query, func(rows driver.Rows) error {
 		var index int64
 		err := rows.Scan(&index)
 		starts = append(starts, since.Add(time.Duration(index)*step))
@@ -35,7 +35,7 @@ func (c *ClickHouse) Events(ctx context.Context, from, to time.Time, clusters []
 	}
 	var ev schemas.Event
 	var stored time.Time
-	return c.each(ctx, "events", query, func(rows driver.Rows) error {
+	return c.read(ctx, "events", query, func(rows driver.Rows) error {
 		err := rows.Scan(&ev.Time, &ev.Cluster, &ev.Node, (*int8)(&ev.Severity), &ev.Format, &ev.File, &ev.Message, &stored)
 		if err == nil {
 			each(&ev, stored)

@@ -17,9 +17,14 @@ import (
 // clockSlack allows for the server's clock stepping back a little.
 const clockSlack = time.Second
 
-// insertKey identifies the rows that one insert stored for one partition,
-// which become visible together.
-const insertKey = "cityHash64(stored_at, topic, `partition`)"
+// insertColumns identify the rows that one insert stored for one partition on
+// one shard, which become visible together.
+func (c *ClickHouse) insertColumns() string {
+	if c.layout.Cluster != "" {
+		return "stored_at, topic, `partition`, _shard_num"
+	}
+	return "stored_at, topic, `partition`"
+}
 
 // Follower reads each row of `events` once, soon after it is stored.
 //
@@ -45,7 +50,7 @@ func (c *ClickHouse) Now(ctx context.Context) (now, settled time.Time, err error
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var oldest float64
-	err = c.each(ctx, "the time", "SELECT now64(3), max(elapsed) FROM "+c.processes()+" WHERE startsWith(query_id, '"+insertPrefix+"')",
+	err = c.read(ctx, "the time", "SELECT now64(3), max(elapsed) FROM "+c.processes()+" WHERE startsWith(query_id, '"+insertPrefix+"')",
 		func(rows driver.Rows) error { return rows.Scan(&now, &oldest) })
 	return now, now.Add(-time.Duration(oldest*float64(time.Second)) - clockSlack).Truncate(time.Millisecond), err
 }
@@ -67,10 +72,11 @@ func (f *Follower) Poll(ctx context.Context, observe func(*schemas.Signal)) (now
 
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
+	insertKey := "cityHash64(" + f.server.insertColumns() + ")"
 	var fresh []string
 	oldest := now.Add(time.Hour)
-	err = f.server.each(ctx, "new rows", "SELECT any("+insertKey+"), stored_at FROM klaxon.events WHERE stored_at >= "+sqlTime(f.horizon)+
-		" GROUP BY stored_at, topic, `partition`", func(rows driver.Rows) error {
+	err = f.server.read(ctx, "new rows", "SELECT "+insertKey+", stored_at FROM klaxon.events WHERE stored_at >= "+sqlTime(f.horizon)+
+		" GROUP BY "+f.server.insertColumns(), func(rows driver.Rows) error {
 		var key uint64
 		var at time.Time
 		err := rows.Scan(&key, &at)
@@ -132,12 +138,16 @@ GROUP BY cluster, node, intDiv(toUnixTimestamp64Micro(time), 60000000)`, where, 
 // time: which servers and error patterns there were, and each server's latest
 // start and flags.
 func (c *ClickHouse) Background(ctx context.Context, interest schemas.Interest, before time.Time, observe func(*schemas.Signal)) error {
-	const times = "toUInt64(0), min(time), max(time), max(stored_at)"
-	where := "program = '' AND stored_at < " + sqlTime(before)
+	const servers = "SELECT cluster, node, '', '', '', '', '', toInt8(1), toUInt64(0), min(time), max(time), max(stored_at), ''" +
+		" FROM klaxon.events WHERE %s GROUP BY cluster, node"
+	where, hour := "program = '' AND stored_at < "+sqlTime(before), sqlTime(before.Truncate(time.Hour))
 	return c.signals(ctx, observe,
-		"SELECT cluster, node, '', '', '', '', '', toInt8(1), "+times+", '' FROM klaxon.events WHERE "+where+" GROUP BY cluster, node",
-		"SELECT any(cluster), any(node), '', '', '', pattern_id, '', toInt8(3), toUInt64(0), any(time), any(time), any(stored_at), '' FROM klaxon.events WHERE "+where+
-			" AND severity >= 'error' GROUP BY pattern_id",
+		// Whole hours come from the projection `servers`, and patterns from `sightings`.
+		fmt.Sprintf(servers, "program = '' AND toStartOfHour(stored_at) < "+hour),
+		fmt.Sprintf(servers, where+" AND stored_at >= "+hour),
+		`SELECT cluster, argMin(node, stored_at), '', '', '', pattern_id, '', toInt8(3), toUInt64(0), min(time), min(time), min(stored_at) AS arrived, ''
+FROM klaxon.events WHERE program = '' AND severity >= 'error' GROUP BY pattern_id, cluster
+HAVING arrived < `+sqlTime(before)+" ORDER BY arrived LIMIT 1 BY pattern_id",
 		fmt.Sprintf(`SELECT cluster, node, class, argMax(subject, time), argMax(cause, time), '', '', toInt8(1), toUInt64(0), max(time), max(time), max(stored_at), argMax(%s, time)
 FROM klaxon.events WHERE %s AND (class IN (%s) OR %s) GROUP BY cluster, node, class, if(%[4]s, subject, '')`,
 			sample, where, schemas.QuoteSQLList(interest.Moments), isSetting(interest)))
@@ -148,7 +158,7 @@ func (c *ClickHouse) signals(ctx context.Context, observe func(*schemas.Signal),
 	defer cancel()
 	var s schemas.Signal
 	for _, query := range queries {
-		err := c.each(ctx, "signals", query, func(rows driver.Rows) error {
+		err := c.read(ctx, "signals", query, func(rows driver.Rows) error {
 			err := rows.Scan(&s.Cluster, &s.Node, &s.Class, &s.Subject, &s.Cause, &s.PatternID, &s.Pattern, (*int8)(&s.Severity),
 				&s.Count, &s.First, &s.Last, &s.Arrived, &s.Sample)
 			if err == nil {

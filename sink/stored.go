@@ -45,7 +45,7 @@ func (c *ClickHouse) Extents(ctx context.Context, topics []string) (map[schemas.
 	extents := map[schemas.Partition]Extent{}
 	query := "SELECT topic, topic_id, `partition`, toStartOfHour(stored_at) AS hour, max(`offset` + offset_span) FROM klaxon.events" +
 		" WHERE topic IN (" + schemas.QuoteSQLList(topics) + ") GROUP BY topic, topic_id, `partition`, hour ORDER BY hour"
-	return extents, c.each(ctx, "the stored offsets", query, func(rows driver.Rows) error {
+	return extents, c.read(ctx, "the stored offsets", query, func(rows driver.Rows) error {
 		var p schemas.Partition
 		var h extentHour
 		err := rows.Scan(&p.Topic, &p.TopicID, &p.ID, &h.hour, &h.last)
@@ -64,7 +64,7 @@ func (c *ClickHouse) AppendSpans(ctx context.Context, dst []schemas.Span, p sche
 		" WHERE stored_at >= %s AND topic = %s AND topic_id = %s AND `partition` = %d AND `offset` + offset_span >= %d AND `offset` <= %d"+
 		" ORDER BY `offset`, line_index", sqlTime(since), schemas.QuoteSQL(p.Topic), schemas.QuoteSQL(p.TopicID), p.ID, first, last)
 	var span schemas.Span
-	err := c.each(ctx, "the stored rows", query, func(rows driver.Rows) error {
+	err := c.read(ctx, "the stored rows", query, func(rows driver.Rows) error {
 		err := rows.Scan(&span.First.Offset, &span.First.Index, &span.Last.Offset, &span.Last.Index, &span.Stream, &span.KafkaTime)
 		dst = append(dst, span)
 		return err

@@ -4,17 +4,20 @@ import (
 	"context"
 
 	"klaxon/internal/config"
-	"klaxon/sink"
 )
 
 type migrateCommand struct {
-	Print      bool              `help:"Print the SQL for an empty server, and connect to none."`
+	Print      bool              `help:"Print the SQL for an empty server, and connect to none. With --clickhouse-cluster, run it on each server."`
 	ClickHouse config.ClickHouse `embed:"" group:"ClickHouse"`
 }
 
 func (c *migrateCommand) Run(ctx context.Context, env *environment) error {
 	if c.Print {
-		for _, statement := range sink.MigrationSQL() {
+		layout, err := c.ClickHouse.Layout()
+		if err != nil {
+			return err
+		}
+		for _, statement := range layout.MigrationSQL() {
 			env.stdout.Printf("%s;\n\n", statement)
 		}
 		return nil

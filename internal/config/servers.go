@@ -138,11 +138,27 @@ type ClickHouse struct {
 	Password     string `name:"clickhouse-password" placeholder:"TEXT" help:"Password, in place of the DSN's. Prefer the variable or the file."`
 	PasswordFile string `name:"clickhouse-password-file" placeholder:"FILE" help:"File that holds the password."`
 	TLS          TLS    `embed:"" prefix:"clickhouse-"`
+
+	Cluster   string   `name:"clickhouse-cluster" placeholder:"NAME" help:"Spread the tables over this cluster of system.clusters."`
+	Retention Duration `name:"retention" placeholder:"DAYS" help:"How long events are kept after they arrive, such as 90d; applied by a migration. Default: as it is, at first 30d."`
+}
+
+// Layout returns the layout that the flags ask for.
+func (c *ClickHouse) Layout() (sink.Layout, error) {
+	layout := sink.Layout{Cluster: c.Cluster, Retention: time.Duration(c.Retention)}
+	if err := layout.Check(); err != nil {
+		return layout, UsageError{err}
+	}
+	return layout, nil
 }
 
 // Open returns a client whose current database is the one given, or the user's
 // default.
 func (c *ClickHouse) Open(data Data, database string) (*sink.ClickHouse, error) {
+	layout, err := c.Layout()
+	if err != nil {
+		return nil, err
+	}
 	if c.DSN == "" {
 		endpoints, err := data.endpoints("--clickhouse DSN")
 		if err != nil {
@@ -155,7 +171,7 @@ func (c *ClickHouse) Open(data Data, database string) (*sink.ClickHouse, error) 
 	if err = cmp.Or(passwordErr, err); err != nil {
 		return nil, err
 	}
-	return sink.OpenClickHouse(sink.ClickHouseConfig{DSN: c.DSN, Password: password, TLS: secure, Database: database})
+	return sink.OpenClickHouse(sink.ClickHouseConfig{DSN: c.DSN, Password: password, TLS: secure, Database: database, Layout: layout})
 }
 
 // NATS holds the flags for reaching NATS.

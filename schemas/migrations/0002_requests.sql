@@ -39,8 +39,8 @@ WITH
         f -> f.blame NOT IN ('', 'unknown') AND arrayExists(s -> s.ms >= 0.4 * trace_ms, JSONExtract(f.steps, steps_type)), own_fragments))) AS fragment,
     -- Without an audit id, a call must lie within the request, fill most of it and suit its verb.
     arrayFirst(c -> true, arraySort(c -> (c.blame != 'webhook', trace_ms - c.ms), arrayFilter(
-        c -> if(c.audit_id != '' AND attrs['audit_id'] != '',
-            c.audit_id = attrs['audit_id'] AND c.ms >= 0.5 * trace_ms,
+        c -> if(c.audit_id != '' AND audit_id != '',
+            c.audit_id = audit_id AND c.ms >= 0.5 * trace_ms,
             c.ended <= trace_ended AND c.ended - c.ms >= trace_ended - trace_ms - 2 AND c.ms >= 0.8 * trace_ms AND multiIf(
                 c.blame = 'webhook', NOT match(trace_name, '^(Get|List)'),
                 startsWith(c.name, 'GuaranteedUpdate'), match(trace_name, '^(Update|Patch|Delete)'),
@@ -55,13 +55,15 @@ WITH
         call.blame != '', (call.blame, call.subject, if(call.blame = 'webhook' OR call.step = '', call.name, call.step)),
         ('unknown', '', arrayLast(s -> true, arraySort(s -> s.ms, own_steps)).name)) AS verdict
 SELECT
-    time, cluster, node, attrs, trace_ms AS duration_ms,
+    time, cluster, node, attrs, audit_id, trace_ms AS duration_ms,
     CAST(if(call.blame = '', own_steps, arrayConcat(own_steps, [(call.name, 0, call.ms, '')],
         arrayMap(s -> (s.name, s.depth + 1, s.ms, s.error), JSONExtract(call.steps, steps_type)))), steps_type) AS steps,
     verdict.1 AS blame, if(verdict.1 = 'webhook', verdict.2, '') AS webhook, verdict.3 AS slowest_step
 FROM
 (
-    SELECT time, cluster, node, attrs, cause, subject, kafka_time, attrs['trace_id'] AS trace_id, intDiv(toUnixTimestamp64Milli(time), 5000) AS slot
+    SELECT
+        time, cluster, node, attrs, cause, subject, kafka_time, attrs['trace_id'] AS trace_id,
+        concat(attrs['audit_id'], attrs['audit-ID']) AS audit_id, intDiv(toUnixTimestamp64Milli(time), 5000) AS slot
     FROM klaxon.events
     WHERE class = 'slow_request' AND program = ''
 ) AS heads
@@ -69,6 +71,7 @@ LEFT JOIN klaxon._calls USING (cluster, node, slot)
 LEFT JOIN klaxon._fragments USING (cluster, node, trace_id)
 COMMENT 'A part of the view requests';
 
+-- audit_id is spelled as in the index by_audit_id.
 CREATE VIEW IF NOT EXISTS klaxon.requests
 (
     time DateTime64(6, 'UTC') COMMENT 'When it ended',
@@ -124,7 +127,7 @@ FROM
         time, cluster, node, 'trace' AS source, duration_ms,
         upper(if(attrs['verb'] != '', attrs['verb'], splitByChar(' ', attrs['trace_name'])[1])) AS method,
         attrs['url'] AS url, '' AS created, attrs['client'] AS client, attrs['user_agent'] AS user_agent, '' AS user,
-        attrs['audit_id'] AS audit_id, toUInt16(0) AS status, '' AS priority_level, '' AS decision, false AS deprecated,
+        audit_id, toUInt16(0) AS status, '' AS priority_level, '' AS decision, false AS deprecated,
         '' AS removed_release, attrs['trace_id'] AS trace_id, steps, slowest_step, blame, webhook
     FROM klaxon._traces
 
@@ -133,7 +136,7 @@ FROM
     SELECT
         time, cluster, node, 'httplog', round(1000 * parseTimeDelta(if(match(attrs['latency'], go_duration), attrs['latency'], '0s')), 6), upper(attrs['verb']),
         attrs['URI'], '', replaceRegexpOne(attrs['srcIP'], '^\\[?(.*?)\\]?:\\d+$', '\\1'), attrs['userAgent'], '',
-        attrs['audit-ID'], toUInt16OrZero(attrs['resp']), attrs['apf_pl'], '', false,
+        concat(attrs['audit_id'], attrs['audit-ID']), toUInt16OrZero(attrs['resp']), attrs['apf_pl'], '', false,
         '', '', CAST([], 'Array(Tuple(name String, depth UInt8, ms Float64, error String))'), '', '', ''
     FROM klaxon.events
     WHERE class IN ('request', 'request_rejected') AND program = ''
@@ -149,7 +152,7 @@ FROM
     SELECT
         time, cluster, node, 'audit', took, upper(attrs['verb']),
         attrs['url'], attrs['name'], attrs['client'], attrs['user_agent'], attrs['user'],
-        attrs['audit_id'], toUInt16OrZero(attrs['status']), '', attrs['decision'], toBool(attrs['deprecated'] = 'true'),
+        concat(attrs['audit_id'], attrs['audit-ID']), toUInt16OrZero(attrs['status']), '', attrs['decision'], toBool(attrs['deprecated'] = 'true'),
         attrs['removed_release'], '', timings, longest.name,
         multiIf(empty(timings), '', longest.ms < 0.4 * took, 'unknown', longest.name = 'etcd', 'etcd',
             endsWith(longest.name, 'webhook'), 'webhook', longest.name = 'queue_wait', 'unknown', 'response'),

@@ -51,13 +51,12 @@ CREATE VIEW IF NOT EXISTS klaxon.sources
 ) AS
 SELECT
     cluster, node, first_seen, last_seen, last_stored, version,
-    toBool(bitTest(kinds, 0)) AS has_traces, toBool(bitTest(kinds, 1)) AS has_requests, toBool(bitTest(kinds, 2)) AS has_audit, line_count AS lines
+    toBool(traces) AS has_traces, toBool(httplog) AS has_requests, toBool(audit) AS has_audit, line_count AS lines
 FROM
 (
     SELECT
         cluster, node, min(time) AS first_seen, max(time) AS last_seen, max(stored_at) AS last_stored, sum(lines) AS line_count,
-        groupBitOr(multiIf(class IN ('slow_request', 'slow_call', 'slow_informer'), 1, class IN ('request', 'request_rejected'), 2,
-            class IN ('audit', 'audit_rejected'), 4, 0)) AS kinds
+        max(startsWith(class, 'slow_')) AS traces, max(class IN ('request', 'request_rejected')) AS httplog, max(format = 'audit') AS audit
     FROM klaxon.events
     WHERE program = ''
     GROUP BY cluster, node
@@ -113,10 +112,15 @@ SELECT
 FROM
 (
     SELECT
-        pattern_id, cluster, any(pattern) AS text, min(class) AS rule, max(severity) AS highest,
-        count() AS count, min(time) AS first_seen, max(time) AS last_seen
-    FROM klaxon.events
-    WHERE program = ''
+        pattern_id, cluster, any(wording) AS text, min(class) AS rule, max(severity) AS highest,
+        sum(records) AS count, min(oldest) AS first_seen, max(newest) AS last_seen
+    FROM
+    (
+        SELECT pattern_id, cluster, severity, class, any(pattern) AS wording, count() AS records, min(time) AS oldest, max(time) AS newest
+        FROM klaxon.events
+        WHERE program = ''
+        GROUP BY pattern_id, cluster, severity, class
+    )
     GROUP BY pattern_id, cluster
 ) AS seen
 LEFT JOIN klaxon._eras USING (cluster)

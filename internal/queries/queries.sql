@@ -1,0 +1,158 @@
+-- failing-webhooks: Which webhook fails, open or closed?
+SELECT cluster, subject AS webhook, if(class = 'webhook_failed_open', 'open', 'closed') AS fails, cause, count() AS calls, max(time) AS last
+FROM events
+WHERE class IN ('webhook_failed_open', 'webhook_failed_closed') AND time > now() - INTERVAL 1 DAY
+GROUP BY ALL ORDER BY calls DESC LIMIT 100;
+
+-- blocked-by-webhooks: Whose requests did a webhook block?
+-- Needs audit events.
+SELECT cluster, user, verb, resource, status, count() AS requests
+FROM requests
+WHERE source = 'audit' AND time > now() - INTERVAL 1 DAY AND audit_id GLOBAL IN (
+    SELECT attrs['audit_id'] FROM events
+    WHERE class = 'audit' AND time > now() - INTERVAL 1 DAY AND attrs['status'] >= '400'
+        AND (message LIKE '%failed calling webhook%' OR message LIKE '%denied the request%'))
+GROUP BY ALL ORDER BY requests DESC LIMIT 100;
+
+-- etcd-health: Is etcd slow or unreachable?
+-- Slowness shows only in traces.
+SELECT cluster, state, endpoint, count() AS records, max(ms) AS slowest_ms, max(time) AS last
+FROM (
+    SELECT cluster, time, 'slow' AS state, '' AS endpoint, duration_ms AS ms FROM requests WHERE source = 'trace' AND blame = 'etcd'
+    UNION ALL
+    SELECT cluster, time, if(cause = '', class, cause), subject, 0 FROM events
+    WHERE class IN ('etcd_dial_failed', 'etcd_not_serving', 'etcd_call_unconnected', 'etcd_disturbed', 'etcd_certificate_invalid'))
+WHERE time > now() - INTERVAL 1 DAY
+GROUP BY ALL ORDER BY records DESC, state LIMIT 100;
+
+-- etcd-full: Is etcd full, and who fills it?
+-- Lists only full clusters. The writers need audit events, and are empty without them.
+SELECT cluster, refused, user, resource, creates
+FROM (
+    SELECT cluster, count() AS refused FROM events
+    WHERE class IN ('etcd_full', 'etcd_full_client') AND time > now() - INTERVAL 1 DAY GROUP BY cluster) AS full_clusters
+LEFT JOIN (
+    SELECT cluster, user, resource, count() AS creates FROM requests
+    WHERE source = 'audit' AND verb = 'CREATE' AND status = 201 AND time > now() - INTERVAL 1 DAY GROUP BY ALL) AS writers USING (cluster)
+ORDER BY cluster, creates DESC, user LIMIT 5 BY cluster;
+
+-- slow-requests: Which requests are slow, and where does the time go?
+-- Only slow requests are traced, so these are no percentiles of all requests.
+SELECT cluster, verb, resource, blame, webhook, count() AS requests, max(duration_ms) AS slowest_ms, argMax(slowest_step, duration_ms) AS step
+FROM requests
+WHERE source = 'trace' AND time > now() - INTERVAL 1 DAY
+GROUP BY ALL ORDER BY sum(duration_ms) DESC LIMIT 100;
+
+-- expensive-lists: Who sends expensive LISTs?
+-- Needs audit events or -v=3. A request that has both counts under each source.
+SELECT cluster, source, user_agent, resource, count() AS lists, countIf(extractURLParameter(url, 'limit') = '') AS unpaged, round(sum(duration_ms)) AS total_ms
+FROM requests
+WHERE source != 'trace' AND verb = 'LIST' AND status = 200 AND time > now() - INTERVAL 1 HOUR
+GROUP BY ALL ORDER BY total_ms DESC LIMIT 100;
+
+-- throttled: Who gets 429s?
+-- Needs audit events, which name the user, or -v=3, which names the priority level.
+SELECT cluster, source, user, user_agent, priority_level, count() AS rejected
+FROM requests
+WHERE source != 'trace' AND status = 429 AND time > now() - INTERVAL 1 HOUR
+GROUP BY ALL ORDER BY rejected DESC, source LIMIT 100;
+
+-- error-budget: Who burns the error budget?
+-- Needs audit events.
+SELECT cluster, user, verb, countIf(status >= 500) AS errors, count() AS requests
+FROM requests
+WHERE source = 'audit' AND time > now() - INTERVAL 1 HOUR
+GROUP BY ALL HAVING errors > 0 ORDER BY errors DESC LIMIT 100;
+
+-- timeouts-and-panics: What times out or panics?
+SELECT cluster, class, count() AS records, max(time) AS last, argMax(left(message, 300), time) AS latest
+FROM events
+WHERE class IN ('request_timed_out', 'handler_aborted', 'handler_panicked', 'panic_recovered', 'crash', 'runtime_exhausted') AND time > now() - INTERVAL 1 DAY
+GROUP BY ALL ORDER BY records DESC, class LIMIT 100;
+
+-- restarts: Who restarts, and what came last?
+SELECT cluster, node, count() AS starts, countIf(served) AS served_runs, max(time) AS last,
+    argMaxIf(ended, time, ended != 'unknown') AS last_ending, argMaxIf(last_words, time, ended != 'unknown') AS words
+FROM starts
+WHERE time > now() - INTERVAL 1 DAY
+GROUP BY ALL HAVING starts > 1 OR last_ending != '' ORDER BY starts DESC LIMIT 100;
+
+-- silent: Which apiserver went silent?
+-- A healthy server can be quiet for minutes. If every last_stored is old, look at the pipeline's lag instead.
+SELECT cluster, node, version, last_seen, last_stored
+FROM sources
+WHERE last_seen < now() - INTERVAL 1 HOUR
+ORDER BY last_seen DESC LIMIT 100;
+
+-- aggregated-apis: Which aggregated API is down?
+SELECT cluster, subject AS apiservice, cause, count() AS errors, max(time) AS last
+FROM events
+WHERE class IN ('apiservice_unavailable', 'apiservice_spec_failed') AND time > now() - INTERVAL 1 DAY
+GROUP BY ALL ORDER BY errors DESC LIMIT 100;
+
+-- expiring-credentials: Are certificates or tokens expiring?
+-- The log shows a certificate only once it has expired. stale_token_used is the warning before a token does.
+SELECT cluster, class, cause, count() AS records, max(time) AS last, argMax(left(message, 300), time) AS latest
+FROM events
+WHERE (cause IN ('expired', 'clock_wrong', 'token_expired') OR class = 'stale_token_used') AND time > now() - INTERVAL 1 DAY
+GROUP BY ALL ORDER BY records DESC, class LIMIT 100;
+
+-- tls-handshakes: Who fails TLS handshakes?
+WITH splitByChar(':', splitByString(' from ', message)[2]) AS words
+SELECT cluster, if(startsWith(words[1], '['), splitByChar(']', splitByChar('[', message)[2])[1], words[1]) AS client, cause, count() AS failures
+FROM events
+WHERE class = 'tls_handshake_failed' AND time > now() - INTERVAL 1 DAY
+GROUP BY ALL ORDER BY failures DESC LIMIT 100;
+
+-- denied-secrets: Who is denied secrets?
+-- Needs audit events.
+SELECT cluster, user, verb, namespace, count() AS denied
+FROM requests
+WHERE source = 'audit' AND resource = 'secrets' AND decision = 'forbid' AND time > now() - INTERVAL 1 DAY
+GROUP BY ALL ORDER BY denied DESC LIMIT 100;
+
+-- policy-changes: Who changed RBAC or webhooks?
+-- Needs audit events.
+SELECT time, cluster, user, verb, resource, namespace, name
+FROM requests
+WHERE source = 'audit' AND api_group IN ('rbac.authorization.k8s.io', 'admissionregistration.k8s.io')
+    AND verb IN ('CREATE', 'UPDATE', 'PATCH', 'DELETE', 'DELETECOLLECTION') AND status < 300 AND time > now() - INTERVAL 1 DAY
+ORDER BY time DESC LIMIT 100;
+
+-- deprecated-apis: Who calls APIs that are about to disappear?
+-- Needs audit events.
+SELECT removed_release, api_group, api_version, resource, user_agent, uniqExact(cluster) AS clusters, count() AS calls
+FROM requests
+WHERE source = 'audit' AND deprecated AND time > now() - INTERVAL 1 DAY
+GROUP BY ALL ORDER BY removed_release, calls DESC LIMIT 100;
+
+-- new-since-upgrade: What is new since the upgrade, and on how many clusters?
+-- Warnings and errors that are new to the fleet this week, and that a cluster first logged after its latest upgrade.
+SELECT first_version AS version, pattern, count() AS upgraded_clusters, max(clusters) AS all_clusters, sum(count) AS records, min(first_seen) AS first
+FROM patterns
+WHERE severity >= 'warning' AND fleet_first_seen > now() - INTERVAL 7 DAY
+    AND (cluster, first_version) GLOBAL IN (
+        SELECT cluster, argMax(version, time) FROM starts WHERE version != '' GROUP BY cluster HAVING uniqExact(version) > 1)
+GROUP BY ALL ORDER BY upgraded_clusters DESC, records DESC LIMIT 100;
+
+-- drift: Where do versions or flags differ between a cluster's servers?
+-- Compares each server's latest start. Flags need -v=1.
+SELECT cluster, name, arraySort(groupArray(concat(node, '=', value))) AS servers
+FROM (
+    SELECT cluster, node, 'version' AS name, version AS value FROM sources WHERE version != ''
+    UNION ALL
+    SELECT cluster, node, name, argMax(value, time) FROM flags WHERE name NOT IN ('advertise-address', 'bind-address') GROUP BY ALL)
+WHERE (cluster, node) GLOBAL IN (SELECT cluster, node FROM sources WHERE last_seen > now() - INTERVAL 1 DAY)
+GROUP BY ALL HAVING uniqExact(value) > 1 ORDER BY cluster, name LIMIT 100;
+
+-- audit-failures: Is audit logging failing?
+SELECT cluster, subject AS plugin, cause, count() AS errors, max(time) AS last
+FROM events
+WHERE class = 'audit_write_failed' AND time > now() - INTERVAL 1 DAY
+GROUP BY ALL ORDER BY errors DESC LIMIT 100;
+
+-- coverage: Which clusters log enough to answer these questions?
+-- An empty answer above means nothing for a cluster with 0 in the column that the question needs.
+SELECT cluster, count() AS servers, countIf(has_traces) AS with_traces, countIf(has_requests) AS with_httplog, countIf(has_audit) AS with_audit
+FROM sources
+GROUP BY cluster ORDER BY cluster;

@@ -1,0 +1,152 @@
+package sink
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"klaxon/schemas"
+)
+
+// loadBalancing sends writes and reads to the same replica of each shard while
+// it is up, so that klaxon sees its own rows without waiting for replication.
+const loadBalancing = "in_order"
+
+// smallInsert makes an INSERT … VALUES return only once its rows are stored.
+const smallInsert = "SETTINGS async_insert = 0, distributed_foreground_insert = 1, load_balancing = '" + loadBalancing + "'"
+
+// read is each, for a query that must not miss a stored row.
+func (c *ClickHouse) read(ctx context.Context, what, query string, scan func(driver.Rows) error) error {
+	if c.layout.Cluster != "" {
+		query += " SETTINGS skip_unavailable_shards = 0, load_balancing = '" + loadBalancing + "'"
+	}
+	return c.each(ctx, what, query, scan)
+}
+
+// processes is the table of the queries that run wherever rows may be stored.
+func (c *ClickHouse) processes() string {
+	if c.layout.Cluster == "" {
+		return "system.processes"
+	}
+	// A shard's part of an insert can outlive the insert, so it goes by that
+	// one's id, and counts as old as that one can be.
+	return fmt.Sprintf(`(SELECT id AS query_id, age AS elapsed FROM (
+SELECT query_id AS id, elapsed AS age FROM system.processes UNION ALL
+SELECT initial_query_id, elapsed + if(is_initial_query, 0, %.0f) FROM cluster(%s, system.processes) SETTINGS skip_unavailable_shards = 0, load_balancing = '%s'))`,
+		insertTimeout.Seconds(), schemas.QuoteSQL(c.layout.Cluster), loadBalancing)
+}
+
+// checkLayout fails if the tables exist in another layout: the fence would
+// then watch the wrong servers.
+func (c *ClickHouse) checkLayout(ctx context.Context) error {
+	engine, err := c.engineOf(ctx, "events")
+	if err != nil || engine == "" {
+		return err
+	}
+	var cluster string
+	if arguments, distributed := strings.CutPrefix(engine, "Distributed('"); distributed {
+		cluster, _, _ = strings.Cut(arguments, "'")
+	}
+	switch cluster {
+	case c.layout.Cluster:
+		return nil
+	case "":
+		return configError(errors.New("klaxon.events was made for one server; leave out --clickhouse-cluster, or move the data as docs/schema.md describes"))
+	default:
+		return configError(fmt.Errorf("klaxon.events is spread over the cluster %q; give --clickhouse-cluster %[1]s", cluster))
+	}
+}
+
+// member is one server of the cluster.
+type member struct {
+	address string
+	// replicated says whether its shard has other replicas.
+	replicated bool
+}
+
+func (c *ClickHouse) members(ctx context.Context) (members []member, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	copied := false
+	err = c.each(ctx, "the cluster's servers", "SELECT host_name, port, toBool(count() OVER (PARTITION BY shard_num) > 1), toBool(internal_replication)"+
+		" FROM system.clusters WHERE cluster = "+schemas.QuoteSQL(c.layout.Cluster)+" ORDER BY shard_num, replica_num", func(rows driver.Rows) error {
+		var host string
+		var port uint16
+		var replicated, internal bool
+		err := rows.Scan(&host, &port, &replicated, &internal)
+		members = append(members, member{net.JoinHostPort(host, strconv.Itoa(int(port))), replicated})
+		copied = copied || replicated && !internal
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(members) == 0:
+		return nil, configError(fmt.Errorf("ClickHouse at %s knows no cluster %q; give --clickhouse-cluster a name from system.clusters", c.addresses[0], c.layout.Cluster))
+	case copied:
+		return nil, configError(fmt.Errorf("the cluster %q would store each row once per replica; set internal_replication to true for its shards", c.layout.Cluster))
+	}
+	return members, nil
+}
+
+// migrateCluster connects to each server, which unlike ON CLUSTER needs no
+// Keeper and brings an added server up to date. If the schema is current here,
+// servers that are down are passed over, so that a worker can start without them.
+func (c *ClickHouse) migrateCluster(ctx context.Context, current bool) (applied int, err error) {
+	members, err := c.members(ctx)
+	if err != nil {
+		return 0, err
+	}
+	servers := make([]*ClickHouse, 0, len(members))
+	defer func() {
+		for _, server := range servers {
+			_ = server.Close() // nothing is in flight
+		}
+	}()
+	// All are reached before any is changed.
+	replicated := map[*ClickHouse]bool{}
+	for _, m := range members {
+		server, err := c.at(m.address)
+		if err != nil {
+			return 0, err
+		}
+		servers = append(servers, server)
+		if err := server.Ping(ctx); err == nil {
+			replicated[server] = m.replicated
+		} else if !current {
+			return 0, fmt.Errorf("a migration needs every server of the cluster %q, under its name in system.clusters: %w", c.layout.Cluster, err)
+		}
+	}
+	for _, server := range servers {
+		if hasReplicas, reached := replicated[server]; reached {
+			err := server.checkLayout(ctx)
+			if err != nil {
+				return 0, err
+			}
+			count, err := server.migrateServer(ctx, hasReplicas)
+			if err != nil {
+				return 0, err
+			}
+			applied = max(applied, count)
+		}
+	}
+	if version, err := c.schemaVersion(ctx); err != nil || version == 0 {
+		return 0, cmp.Or(err, configError(fmt.Errorf("ClickHouse at %s is not in the cluster %q; name one of its servers in --clickhouse", c.addresses[0], c.layout.Cluster)))
+	}
+	return applied, nil
+}
+
+// at returns a client of another server, with the same credentials.
+func (c *ClickHouse) at(address string) (*ClickHouse, error) {
+	options := *c.options
+	options.Addr, options.Auth.Database = []string{address}, ""
+	conn, err := clickhouse.Open(&options)
+	return &ClickHouse{conn: conn, options: &options, layout: c.layout, addresses: options.Addr, user: c.user}, err
+}
