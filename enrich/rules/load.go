@@ -263,7 +263,7 @@ func (c *Catalog) compile(rule *Rule) error {
 		}
 	}
 	for _, match := range rule.Match {
-		if err := parseAlternative(match).check(); err != nil {
+		if err := checkMatch(match); err != nil {
 			return fmt.Errorf("match %q: %w", match, err)
 		}
 	}

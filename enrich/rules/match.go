@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,129 +9,79 @@ import (
 	"klaxon/schemas"
 )
 
-const (
-	ellipsis   = " ... "
-	capture    = "<*>"
-	maxSubject = 253
-)
+// Matcher is one goroutine's scratch space for classifying.
+type Matcher struct {
+	// Of the record at hand:
+	wording string
+	// searched is whether found has all the long phrases in the wording.
+	searched bool
+	found    []int
 
-// alternative is one entry of a rule's `match`: phrases that must all occur.
-type alternative struct {
-	rank     int // of its rule
-	phrases  []string
-	anchored bool // the first phrase begins the message
+	shortFound []int
+	matches    []phrase.Match
 }
 
-func parseAlternative(match string) *alternative {
-	match, anchored := strings.CutPrefix(match, "^")
-	return &alternative{phrases: strings.Split(match, ellipsis), anchored: anchored}
-}
-
-func (a *alternative) longest() string {
-	return slices.MaxFunc(a.phrases, func(x, y string) int { return len(x) - len(y) })
-}
-
-func (a *alternative) check() error {
-	if len(a.longest()) < phrase.MinLength {
-		return fmt.Errorf("needs a phrase of at least %d characters", phrase.MinLength)
+func (m *Matcher) search(x *phraseIndex, ids []int) []int {
+	m.matches = x.AppendMatches(m.matches[:0], m.wording)
+	for _, match := range m.matches {
+		if !slices.Contains(ids, match.Phrase) {
+			ids = append(ids, match.Phrase)
+		}
 	}
-	return nil
+	return ids
 }
 
-func (a *alternative) holds(wording string) bool {
-	for i, p := range a.phrases {
-		if i == 0 && a.anchored && !strings.HasPrefix(wording, p) || (i > 0 || !a.anchored) && !strings.Contains(wording, p) {
+func (m *Matcher) has(t *term) bool {
+	if t.id >= 0 && m.searched {
+		return slices.Contains(m.found, t.id)
+	}
+	return strings.Contains(m.wording, t.text)
+}
+
+func (m *Matcher) hasAny(terms []term) bool {
+	for i := range terms {
+		if m.has(&terms[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Matcher) holds(a *alternative) bool {
+	for i := range a.terms {
+		if !m.has(&a.terms[i]) {
 			return false
 		}
 	}
-	return true
-}
-
-// index leads from a record to the few rules worth checking, so the cost of
-// matching doesn't grow with the catalogue.
-type index struct {
-	byPrefix map[string][]*alternative
-	// Short phrases need denser sampling, so they are kept from slowing the rest.
-	long, short phraseIndex
-	// byRecord has the ranks of the rules with no phrase.
-	byRecord map[Record][]int
-}
-
-type phraseIndex struct {
-	*phrase.Index
-	phrases []string
-	users   [][]*alternative
-	ids     map[string]int
-}
-
-func (x *phraseIndex) add(p string, a *alternative) {
-	id, known := x.ids[p]
-	if !known {
-		id = len(x.phrases)
-		x.ids[p], x.phrases, x.users = id, append(x.phrases, p), append(x.users, nil)
-	}
-	x.users[id] = append(x.users[id], a)
-}
-
-func newIndex(rules []*Rule) index {
-	x := index{byPrefix: map[string][]*alternative{}, byRecord: map[Record][]int{}}
-	x.long.ids, x.short.ids = map[string]int{}, map[string]int{}
-	for rank, rule := range rules {
-		if len(rule.Match) == 0 {
-			for _, record := range rule.Records {
-				x.byRecord[record] = append(x.byRecord[record], rank)
-			}
-		}
-		for _, match := range rule.Match {
-			a := parseAlternative(match)
-			a.rank = rank
-			switch longest := a.longest(); {
-			case len(longest) >= phrase.LongLength:
-				x.long.add(longest, a)
-			case a.anchored && len(a.phrases[0]) >= phrase.MinLength:
-				prefix := a.phrases[0][:phrase.MinLength]
-				x.byPrefix[prefix] = append(x.byPrefix[prefix], a)
-			default:
-				x.short.add(longest, a)
-			}
-		}
-	}
-	x.long.Index, x.short.Index = phrase.NewIndex(x.long.phrases, false), phrase.NewIndex(x.short.phrases, false)
-	return x
-}
-
-// Matcher is one goroutine's scratch space for classifying.
-type Matcher struct {
-	matches []phrase.Match
-	tried   []int
+	return strings.HasPrefix(m.wording, a.prefix)
 }
 
 // Classify sets ev's class, and its subject and cause where the rule finds
 // them. wording is the message without its quoting. It returns the first rule
 // that applies, or nil.
 func (m *Matcher) Classify(c *Catalog, ev *schemas.Event, record Record, wording string) *Rule {
-	best := len(c.Rules)
+	best, candidates := len(c.Rules), c.byRecord[record]
 	try := func(alternatives []*alternative) {
 		for _, a := range alternatives {
-			if a.rank < best && c.Rules[a.rank].admits(ev, record, wording) && a.holds(wording) {
+			if a.rank < best && m.holds(a) && m.admits(c.Rules[a.rank], ev, record) {
 				best = a.rank
 			}
 		}
 	}
-	if len(wording) >= phrase.MinLength {
-		try(c.byPrefix[wording[:phrase.MinLength]])
-	}
-	for _, x := range [...]*phraseIndex{&c.long, &c.short} {
-		m.matches, m.tried = x.AppendMatches(m.matches[:0], wording), m.tried[:0]
-		for _, found := range m.matches {
-			if !slices.Contains(m.tried, found.Phrase) {
-				m.tried = append(m.tried, found.Phrase)
-				try(x.users[found.Phrase])
-			}
+	if m.wording, m.searched = wording, candidates.phrased; m.searched {
+		m.found, m.shortFound = m.search(&c.long, m.found[:0]), m.search(&c.short, m.shortFound[:0])
+		for _, id := range m.found {
+			try(c.long.users[id])
+		}
+		for _, id := range m.shortFound {
+			try(c.short.users[id])
+		}
+		if len(wording) >= phrase.MinLength {
+			try(c.byPrefix[wording[:phrase.MinLength]])
 		}
 	}
-	for _, rank := range c.byRecord[record] {
-		if rank < best && c.Rules[rank].admits(ev, record, wording) {
+	for _, rank := range candidates.unphrased {
+		if rank < best && m.admits(c.Rules[rank], ev, record) {
 			best = rank
 		}
 	}
@@ -141,25 +89,25 @@ func (m *Matcher) Classify(c *Catalog, ev *schemas.Event, record Record, wording
 		ev.Class = Unclassified
 		return nil
 	}
-	rule := c.Rules[best]
-	rule.describe(ev, wording)
-	return rule
+	m.describe(c.Rules[best], ev)
+	return c.Rules[best]
 }
 
-// admits checks all but the rule's phrases.
-func (r *Rule) admits(ev *schemas.Event, record Record, wording string) bool {
+// reads reports whether the rule applies to a kind of record.
+func (r *Rule) reads(record Record) bool {
 	switch {
 	case len(r.Records) > 0:
-		if !slices.Contains(r.Records, record) {
-			return false
-		}
-	case record == RecordLog || record == RecordText:
-	// Clients choose the text of requests, so it must not pass for a failure.
-	case r.Builtin || record == RecordForeign || record == RecordRejected || record == RecordFragment:
-		return false
+		return slices.Contains(r.Records, record)
+	case r.Builtin: // clients choose the text of requests, so it must not pass for a failure
+		return record == RecordLog || record == RecordText
 	}
-	if len(r.Files) > 0 && !slices.Contains(r.Files, text.After(ev.File, '/')) ||
-		len(r.Severity) > 0 && !slices.Contains(r.Severity, ev.Severity.String()) {
+	return record != RecordForeign && record != RecordRejected && record != RecordFragment
+}
+
+// admits checks all but the rule's `match`.
+func (m *Matcher) admits(r *Rule, ev *schemas.Event, record Record) bool {
+	if len(r.Severity) > 0 && !slices.Contains(r.Severity, ev.Severity.String()) || !r.reads(record) ||
+		len(r.Files) > 0 && !slices.Contains(r.Files, text.After(ev.File, '/')) {
 		return false
 	}
 	for _, want := range r.attrs {
@@ -167,71 +115,21 @@ func (r *Rule) admits(ev *schemas.Event, record Record, wording string) bool {
 			return false
 		}
 	}
-	return !containsAny(wording, r.Unless)
+	return !m.hasAny(r.unless)
 }
 
-func containsAny(s string, phrases []string) bool {
-	for _, p := range phrases {
-		if strings.Contains(s, p) {
-			return true
-		}
-	}
-	return false
-}
-
-func (r *Rule) describe(ev *schemas.Event, wording string) {
+func (m *Matcher) describe(r *Rule, ev *schemas.Event) {
 	ev.Class = r.Class
 	for i := range r.subjects {
-		if subject := r.subjects[i].find(ev, wording); subject != "" && len(subject) <= maxSubject {
+		if subject := r.subjects[i].find(ev, m.wording); subject != "" && len(subject) <= maxSubject {
 			ev.Subject = subject
 			break
 		}
 	}
 	for _, cause := range r.causes {
-		if containsAny(wording, cause.Match) {
+		if m.hasAny(cause.terms) {
 			ev.Cause = cause.Name
 			break
 		}
 	}
-}
-
-// template says where a subject stands: in an attr, or between two phrases.
-type template struct {
-	attr   string
-	before []string
-	after  string
-}
-
-func parseTemplate(spec string) (template, error) {
-	if attr, ok := strings.CutPrefix(spec, "$"); ok {
-		return template{attr: attr}, nil
-	}
-	before, after, ok := strings.Cut(spec, capture)
-	if !ok {
-		return template{}, errors.New("want $ATTR, or text with <*> where the subject stands")
-	}
-	return template{before: strings.Split(before, ellipsis), after: after}, nil
-}
-
-func (t *template) find(ev *schemas.Event, wording string) string {
-	if t.attr != "" {
-		return ev.Attrs.Get(t.attr)
-	}
-	for _, p := range t.before {
-		var found bool
-		if _, wording, found = strings.Cut(wording, p); !found {
-			return ""
-		}
-	}
-	if t.after == "" {
-		if end := strings.IndexAny(wording, " \n\",;)"); end >= 0 {
-			wording = wording[:end]
-		}
-		return strings.TrimRight(wording, ":.")
-	}
-	subject, _, found := strings.Cut(wording, t.after)
-	if !found || strings.Contains(subject, "\n") || strings.Contains(subject, ": ") {
-		return ""
-	}
-	return subject
 }

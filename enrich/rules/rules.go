@@ -88,6 +88,7 @@ type Rule struct {
 	// Builtin is false for a class that a user added.
 	Builtin bool `yaml:"-"`
 
+	unless   []term
 	subjects []template
 	causes   []*Cause
 	attrs    schemas.Attrs
@@ -131,6 +132,8 @@ type Cause struct {
 	Match   []string `yaml:"match"`
 	Because string   `yaml:"because"`
 	Check   string   `yaml:"check"`
+
+	terms []term
 }
 
 // Kind defines a kind of alert. docs/rules.md describes the fields.

@@ -60,9 +60,10 @@ func (p *Parser) trace(ev *schemas.Event) reading {
 	if p.get("url") != "" {
 		read.kind = rules.RecordTrace
 	}
+	masked := pattern.Of(p.arena, name, "")
 	mark := p.arena.Mark()
 	p.arena.Add(`Trace[<*>]: "`)
-	pattern.Of(p.arena, name, "")
+	p.arena.Add(masked)
 	p.arena.Add(`" (total time: <*>)`)
 	read.pattern = p.arena.Since(mark)
 	return read

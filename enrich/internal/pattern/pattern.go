@@ -42,41 +42,70 @@ var roles = func() (roles [256]uint8) {
 	return roles
 }()
 
+// marks are the bytes without which no word is a value: those in it, and those
+// that come before it.
+var marks = func() (marks [256]bool) {
+	for c, role := range roles {
+		marks[c] = role&(variable|inner) != 0 || c == '=' || c == '"' || c == '\''
+	}
+	return marks
+}()
+
 // Of returns the pattern of message's first line, built in arena. subject, if
 // not empty, is masked too.
 func Of(arena *text.Arena, message, subject string) string {
 	s := text.FirstLine(text.Head(message, maxScanned))
+	subjectAt := -1
+	if subject != "" {
+		subjectAt = strings.Index(s, subject)
+	}
 	mark := arena.Mark()
-	// s[:copied] is in the arena; lastValue is where the latest masked value ends.
-	copied, lastValue := 0, -1
-	i := 0
-	for i < len(s) && arena.Mark()-mark+i-copied < maxPattern {
-		if roles[s[i]] == 0 {
-			i++
-			continue
+	copied := 0 // s[:copied], which ends with a value, is in the arena
+	// Most words are constant, so this leaps from one mark to the next.
+	for i := 0; arena.Mark()-mark < maxPattern; {
+		from, limit := i, len(s)
+		if subjectAt >= i {
+			limit = subjectAt
+		}
+		if i += nextMark(s[i:limit]); i == len(s) {
+			break
 		}
 		start := i
+		if roles[s[i]] == 0 {
+			start++
+		} else {
+			for start > from && roles[s[start-1]] != 0 {
+				start--
+			}
+		}
 		var seen uint8
-		for ; i < len(s) && roles[s[i]] != 0; i++ {
+		for i = start; i < len(s) && roles[s[i]] != 0; i++ {
 			seen |= roles[s[i]]
 		}
 		end := i
-		if seen&inner != 0 {
-			for end > start && roles[s[end-1]] == inner {
-				end--
-			}
+		for end > start && roles[s[end-1]] == inner {
+			end--
 		}
-		if end == start || !isValue(s, start, end, seen) && s[start:end] != subject {
+		if end == start || !isValue(s, start, end, seen) && (start != subjectAt || end-start != len(subject)) {
 			continue
 		}
-		if lastValue < 0 || !onlySeparators(s[lastValue:start]) { // a list of any length is one value
+		if copied == 0 || !onlySeparators(s[copied:start]) { // a list of any length is one value
 			arena.Add(s[copied:start])
 			arena.Add(Wildcard)
 		}
-		copied, lastValue = end, end
+		copied = end
 	}
-	arena.Add(text.Head(s[copied:i], maxPattern))
-	return strings.TrimRight(arena.Since(mark), " ")
+	arena.Add(s[copied:min(len(s), copied+maxPattern+1)])
+	return strings.TrimRight(text.Head(arena.Since(mark), maxPattern), " ")
+}
+
+func nextMark(s string) int {
+	for i := range len(s) {
+		if marks[s[i]] {
+			return i
+		}
+	}
+	return len(s)
 }
 
 func isValue(s string, start, end int, seen uint8) bool {
@@ -95,11 +124,15 @@ func isValue(s string, start, end int, seen uint8) bool {
 		}
 		return true
 	}
-	if seen&inner != 0 && strings.ContainsAny(word, ".:") {
-		// Go identifiers have capitals; host, group and user names don't.
-		return !strings.ContainsFunc(word, func(r rune) bool { return 'A' <= r && r <= 'Z' }) || strings.Contains(word, ":")
+	var dotted, capital bool
+	for i := 0; seen&inner != 0 && i < len(word); i++ {
+		if word[i] == ':' {
+			return true
+		}
+		dotted, capital = dotted || word[i] == '.', capital || word[i]-'A' < 26
 	}
-	return false
+	// Go identifiers have capitals; host and group names don't.
+	return dotted && !capital
 }
 
 func onlySeparators(s string) bool {

@@ -34,15 +34,18 @@ type Index struct {
 	phrases       []string
 	width, stride int
 	mask, fold    uint64
-	shift         uint
-	slots         []int32 // 1-based indexes into entries
-	entries       []entry
+	// filter has one bit for each hash. It is so sparse that nearly every sample
+	// ends there, in the fastest cache and with no mispredicted branch.
+	filter  []uint64
+	shift   uint
+	slots   []int32 // 1-based indexes into entries, one for each 16 hashes
+	entries []entry
 }
 
 // NewIndex indexes phrases of at least MinLength bytes. The shortest one
 // decides how densely texts are sampled.
 func NewIndex(phrases []string, ignoreCase bool) *Index {
-	x := &Index{phrases: phrases, width: 8, stride: 4, mask: ^uint64(0), shift: 64 - 10}
+	x := &Index{phrases: phrases, width: 8, stride: 4, mask: ^uint64(0), shift: 64 - 14}
 	for _, p := range phrases {
 		if len(p) < LongLength {
 			x.width, x.mask, x.stride = 4, 1<<32-1, min(x.stride, len(p)-3)
@@ -51,10 +54,10 @@ func NewIndex(phrases []string, ignoreCase bool) *Index {
 	if ignoreCase {
 		x.fold = 0x2020202020202020
 	}
-	for 1<<(64-x.shift) < 16*x.stride*len(phrases) {
+	for 1<<(64-x.shift) < 64*x.stride*len(phrases) {
 		x.shift--
 	}
-	x.slots = make([]int32, 1<<(64-x.shift))
+	x.filter, x.slots = make([]uint64, 1<<(64-x.shift)/64), make([]int32, 1<<(64-x.shift)/16)
 
 	popularity := map[uint64]int{}
 	for _, p := range phrases {
@@ -66,7 +69,9 @@ func NewIndex(phrases []string, ignoreCase bool) *Index {
 		start := x.rarestRun(p, popularity)
 		for at := start; at < start+x.stride; at++ {
 			sample := x.sample(text.Bytes(p), at)
-			slot := &x.slots[x.slot(sample)]
+			hash := hashOf(sample, x.shift)
+			x.filter[hash/64] |= 1 << (hash % 64)
+			slot := &x.slots[hash/16]
 			x.entries = append(x.entries, entry{sample, int32(id), int32(at), *slot})
 			*slot = int32(len(x.entries))
 		}
@@ -97,7 +102,7 @@ func (x *Index) sample(b []byte, at int) uint64 {
 	return (uint64(binary.LittleEndian.Uint32(b[at:])) | x.fold) & x.mask
 }
 
-func (x *Index) slot(sample uint64) uint64 { return sample * 0x9e3779b97f4a7c15 >> (x.shift & 63) }
+func hashOf(sample uint64, shift uint) uint64 { return sample * 0x9e3779b97f4a7c15 >> (shift & 63) }
 
 // AppendMatches appends every occurrence of every phrase in s, in no
 // particular order.
@@ -106,15 +111,30 @@ func (x *Index) AppendMatches(dst []Match, s string) []Match {
 		return dst
 	}
 	b := text.Bytes(s)
-	for at := 0; at+x.width <= len(b); at += x.stride {
+	for at := x.skip(b, 0); at+x.width <= len(b); at = x.skip(b, at+x.stride) {
 		sample := x.sample(b, at)
-		for i := x.slots[x.slot(sample)]; i != 0; i = x.entries[i-1].next {
+		for i := x.slots[hashOf(sample, x.shift)/16]; i != 0; i = x.entries[i-1].next {
 			if e := &x.entries[i-1]; e.sample == sample && x.standsAt(e, s, at-int(e.offset)) {
 				dst = append(dst, Match{int(e.phrase), at - int(e.offset)})
 			}
 		}
 	}
 	return dst
+}
+
+// skip passes the samples that the filter rules out. It is the hottest loop of
+// the pipeline, and stands alone so that all it needs stays in registers.
+//
+//go:noinline
+func (x *Index) skip(b []byte, at int) int {
+	filter, stride, fold, mask, shift := x.filter, x.stride, x.fold, x.mask, x.shift
+	for last := len(b) - 8; at <= last; at += stride {
+		hash := hashOf((binary.LittleEndian.Uint64(b[at:at+8])|fold)&mask, shift)
+		if filter[hash/64]&(1<<(hash%64)) != 0 {
+			break
+		}
+	}
+	return at
 }
 
 func (x *Index) standsAt(e *entry, s string, start int) bool {

@@ -1,0 +1,135 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"klaxon/enrich/internal/phrase"
+)
+
+// ellipsis separates phrases that must all occur.
+const ellipsis = " ... "
+
+// term is a phrase that a rule looks for.
+type term struct {
+	text string
+	// id is its place in the index of long phrases, or -1 for a short one, which
+	// is searched for only when it matters.
+	id int
+}
+
+// alternative is one entry of a rule's `match`: phrases that must all occur.
+type alternative struct {
+	rank   int    // of its rule
+	prefix string // if the first phrase is anchored
+	terms  []term
+}
+
+func splitMatch(match string) (phrases []string, anchored bool) {
+	match, anchored = strings.CutPrefix(match, "^")
+	return strings.Split(match, ellipsis), anchored
+}
+
+func longestOf(phrases []string) string {
+	return slices.MaxFunc(phrases, func(x, y string) int { return len(x) - len(y) })
+}
+
+func checkMatch(match string) error {
+	if phrases, _ := splitMatch(match); len(longestOf(phrases)) < phrase.MinLength {
+		return fmt.Errorf("needs a phrase of at least %d characters", phrase.MinLength)
+	}
+	return nil
+}
+
+// index leads from a record to the few rules worth checking, so the cost of
+// matching doesn't grow with the catalogue.
+type index struct {
+	byPrefix map[string][]*alternative
+	// long has every long phrase of every rule and cause. Short ones need denser
+	// sampling, so they are indexed only where a rule has no other.
+	long, short phraseIndex
+	byRecord    map[Record]*recordRules
+}
+
+// recordRules are the rules for one kind of record.
+type recordRules struct {
+	// unphrased has the ranks of those with no phrase.
+	unphrased []int
+	// phrased is whether any has one; if not, the text needn't be searched.
+	phrased bool
+}
+
+type phraseIndex struct {
+	*phrase.Index
+	phrases []string
+	users   [][]*alternative // that each phrase leads to
+	ids     map[string]int
+}
+
+func (x *phraseIndex) id(p string) int {
+	id, known := x.ids[p]
+	if !known {
+		id = len(x.phrases)
+		x.ids[p], x.phrases, x.users = id, append(x.phrases, p), append(x.users, nil)
+	}
+	return id
+}
+
+func (x *phraseIndex) lead(p string, to *alternative) {
+	id := x.id(p)
+	x.users[id] = append(x.users[id], to)
+}
+
+func (x *index) terms(phrases []string) []term {
+	terms := make([]term, len(phrases))
+	for i, p := range phrases {
+		if terms[i] = (term{p, -1}); len(p) >= phrase.LongLength {
+			terms[i].id = x.long.id(p)
+		}
+	}
+	return terms
+}
+
+func newIndex(rules []*Rule) index {
+	x := index{byPrefix: map[string][]*alternative{}, byRecord: map[Record]*recordRules{}}
+	x.long.ids, x.short.ids = map[string]int{}, map[string]int{}
+	for _, record := range records {
+		x.byRecord[record] = &recordRules{}
+	}
+	for rank, rule := range rules {
+		rule.unless = x.terms(rule.Unless)
+		for _, cause := range rule.causes {
+			cause.terms = x.terms(cause.Match)
+		}
+		for record, known := range x.byRecord {
+			if rule.reads(record) && len(rule.Match) == 0 {
+				known.unphrased = append(known.unphrased, rank)
+			} else if rule.reads(record) {
+				known.phrased = true
+			}
+		}
+		for _, match := range rule.Match {
+			x.addAlternative(rank, match)
+		}
+	}
+	x.long.Index, x.short.Index = phrase.NewIndex(x.long.phrases, false), phrase.NewIndex(x.short.phrases, false)
+	return x
+}
+
+func (x *index) addAlternative(rank int, match string) {
+	phrases, anchored := splitMatch(match)
+	a, longest := &alternative{rank: rank}, longestOf(phrases)
+	if anchored {
+		a.prefix, phrases = phrases[0], phrases[1:]
+	}
+	a.terms = x.terms(phrases)
+	switch {
+	case len(longest) >= phrase.LongLength:
+		x.long.lead(longest, a)
+	case len(a.prefix) >= phrase.MinLength:
+		x.byPrefix[a.prefix[:phrase.MinLength]] = append(x.byPrefix[a.prefix[:phrase.MinLength]], a)
+	default:
+		x.short.lead(longest, a)
+	}
+}
