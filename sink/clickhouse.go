@@ -95,7 +95,8 @@ func OpenClickHouse(config ClickHouseConfig) (*ClickHouse, error) {
 		}
 	}
 	options.Auth.Database, options.MaxOpenConns, options.MaxIdleConns = config.Database, 16, 6
-	options.DialTimeout = dialTimeout
+	// An idle connection would keep a buffer as large as its largest block.
+	options.DialTimeout, options.FreeBufOnConnRelease = dialTimeout, true
 	options.DialContext = dialer(options.TLS)
 	conn, err := clickhouse.Open(options)
 	if err != nil {
@@ -221,7 +222,7 @@ func (c *ClickHouse) explain(action string, err error) error {
 
 // each runs a query of the pipeline's and calls scan for every row.
 func (c *ClickHouse) each(ctx context.Context, what, query string, scan func(driver.Rows) error) error {
-	rows, err := c.conn.Query(clickhouse.Context(ctx, clickhouse.WithoutProfileEvents()), query)
+	rows, err := c.conn.Query(clickhouse.Context(ctx, clickhouse.WithoutProfileEvents(), clickhouse.WithBlockBufferSize(1)), query)
 	if err == nil {
 		for err == nil && rows.Next() {
 			err = scan(rows)

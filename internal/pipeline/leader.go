@@ -41,7 +41,7 @@ func (w *Worker) lead(ctx context.Context, a *ingest.Assignment) {
 		couriers.Go(func() { _ = w.persist(ctx, c.part, c.run) }) // it fails only with the generation
 	}
 	_ = w.persist(ctx, partDetecting, func(ctx context.Context) error { // likewise
-		l := &leader{Worker: w, assignment: a, outboxes: outboxes}
+		l := &leader{Worker: w, assignment: a, outboxes: outboxes, watched: admission{}}
 		return l.run(ctx)
 	})
 }
@@ -58,6 +58,7 @@ type leader struct {
 	ledger    *detect.Ledger
 	follower  *sink.Follower
 	watermark watermark
+	watched   admission
 	mutes     []rules.Mute
 
 	// skew is how far ClickHouse's clock, which dates the rows, is ahead of ours.
@@ -118,7 +119,15 @@ func (l *leader) restore(ctx context.Context) error {
 	l.catalog, l.skew, l.tidied = l.Enricher.Rules(), time.Until(now), time.Now()
 	l.detector, l.ledger = detect.NewForFleet(l.catalog), detect.NewLedger(stored, judgedUntil, now)
 	l.follower = l.ClickHouse.Follow(l.detector.Interest(), since)
-	return l.ClickHouse.Background(ctx, l.detector.Interest(), since, l.detector.Observe)
+	return l.ClickHouse.Background(ctx, l.detector.Interest(), since, l.observe)
+}
+
+func (l *leader) observe(s *schemas.Signal) {
+	if l.watched.admits(s) {
+		l.detector.Observe(s)
+	} else {
+		l.metrics.unwatched.Add(float64(s.Count))
+	}
 }
 
 func (l *leader) round(ctx context.Context) error {
@@ -136,7 +145,7 @@ func (l *leader) round(ctx context.Context) error {
 	if moved || time.Since(l.polled) >= wait {
 		now, err := l.follower.Poll(ctx, func(s *schemas.Signal) {
 			fresh = true
-			l.detector.Observe(s)
+			l.observe(s)
 		})
 		if err == nil {
 			l.mutes, err = Mutes(ctx, l.ClickHouse, l.catalog, now.Add(-detect.History))
@@ -211,6 +220,7 @@ func (l *leader) tidy(ctx context.Context, now time.Time) error {
 	}
 	l.tidied = time.Now()
 	l.detector.Forget(now)
+	l.watched.forget(now)
 	if !l.judgedNewRows {
 		return nil
 	}

@@ -83,6 +83,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer watcher.Wait()
 	defer stopWatching()
 	watcher.Go(func() { w.watch(watchCtx) })
+	watcher.Go(func() { limitMemory(watchCtx) })
 
 	if err := w.ClickHouse.CheckRights(ctx); errors.Is(err, sink.ErrConfig) {
 		return err
