@@ -4,8 +4,11 @@ CREATE VIEW IF NOT EXISTS klaxon._calls AS
 SELECT
     cluster, node,
     arrayJoin(range(intDiv(ended, 5000), intDiv(ended + least(toInt64(ms), 60000), 5000) + 1)) AS slot,
-    groupArray(500)(CAST((ended, ms, audit_id, name, step, steps, cause, subject),
-        'Tuple(ended Int64, ms Float64, audit_id String, name String, step String, steps String, blame String, subject String)')) AS calls
+    groupArray(500)(CAST((ended, ms, audit_id, name, if(cause = 'webhook' OR step = '', name, step), cause, if(cause = 'webhook', subject, ''),
+        multiIf(cause = 'webhook', 'Create Update Patch Delete', startsWith(name, 'GuaranteedUpdate'), 'Update Patch Delete', name),
+        JSONExtract(steps, 'Array(Tuple(name String, depth UInt8, ms Float64, error String))')),
+        'Tuple(ended Int64, ms Float64, audit_id String, name String, step String, blame String, webhook String, suits String,
+            steps Array(Tuple(name String, depth UInt8, ms Float64, error String)))')) AS calls
 FROM
 (
     SELECT
@@ -18,57 +21,54 @@ GROUP BY cluster, node, slot
 COMMENT 'A part of the view requests';
 
 CREATE VIEW IF NOT EXISTS klaxon._fragments AS
+WITH JSONExtract(attrs['steps'], 'Array(Tuple(name String, depth UInt8, ms Float64, error String))') AS steps
 SELECT
     cluster, node, attrs['trace_id'] AS trace_id,
-    arraySort(groupArray(500)(CAST((kafka_time, `offset`, line_index, attrs['steps'], attrs['slowest_step'], cause, subject),
-        'Tuple(sent DateTime64(3), position Int64, line_index UInt32, steps String, step String, blame String, subject String)'))) AS fragments
+    arraySort(groupArray(500)(CAST((toUnixTimestamp64Milli(kafka_time), `offset`, line_index, attrs['slowest_step'], arrayMax(steps.ms),
+        if(cause = 'unknown', '', cause), if(cause = 'webhook', subject, ''), steps),
+        'Tuple(sent Int64, position Int64, line_index UInt32, step String, ms Float64, blame String, webhook String,
+            steps Array(Tuple(name String, depth UInt8, ms Float64, error String)))'))) AS fragments
 FROM klaxon.events
 WHERE class = 'fragment' AND program = '' AND attrs['steps'] != ''
 GROUP BY cluster, node, trace_id
 COMMENT 'A part of the view requests';
 
+-- Subqueries, not aliases: the planner expands an alias at each use.
 CREATE VIEW IF NOT EXISTS klaxon._traces AS
-WITH
-    'Array(Tuple(name String, depth UInt8, ms Float64, error String))' AS steps_type,
-    toUnixTimestamp64Milli(time) AS trace_ended,
-    toFloat64OrZero(attrs['duration_ms']) AS trace_ms,
-    attrs['trace_name'] AS trace_name,
-    -- Trace ids repeat, so a fragment must have been sent at about the same time.
-    arrayFilter(f -> abs(dateDiff('second', f.sent, kafka_time)) <= 300, fragments) AS own_fragments,
-    arrayFirst(f -> true, arraySort(f -> f.blame != 'webhook', arrayFilter(
-        f -> f.blame NOT IN ('', 'unknown') AND arrayExists(s -> s.ms >= 0.4 * trace_ms, JSONExtract(f.steps, steps_type)), own_fragments))) AS fragment,
-    -- Without an audit id, a call must lie within the request, fill most of it and suit its verb.
-    arrayFirst(c -> true, arraySort(c -> (c.blame != 'webhook', trace_ms - c.ms), arrayFilter(
-        c -> if(c.audit_id != '' AND audit_id != '',
-            c.audit_id = audit_id AND c.ms >= 0.5 * trace_ms,
-            c.ended <= trace_ended AND c.ended - c.ms >= trace_ended - trace_ms - 2 AND c.ms >= 0.8 * trace_ms AND multiIf(
-                c.blame = 'webhook', NOT match(trace_name, '^(Get|List)'),
-                startsWith(c.name, 'GuaranteedUpdate'), match(trace_name, '^(Update|Patch|Delete)'),
-                left(c.name, 3) = left(trace_name, 3))),
-        calls))) AS call,
-    arrayConcat(
-        JSONExtract(attrs['steps'], steps_type),
-        arrayFlatten(arrayMap(f -> JSONExtract(f.steps, steps_type), own_fragments))) AS own_steps,
-    multiIf(
-        cause NOT IN ('', 'unknown'), (toString(cause), subject, attrs['slowest_step']),
-        fragment.blame != '', (fragment.blame, fragment.subject, fragment.step),
-        call.blame != '', (call.blame, call.subject, if(call.blame = 'webhook' OR call.step = '', call.name, call.step)),
-        ('unknown', '', arrayLast(s -> true, arraySort(s -> s.ms, own_steps)).name)) AS verdict
 SELECT
-    time, cluster, node, attrs, audit_id, trace_ms AS duration_ms,
-    CAST(if(call.blame = '', own_steps, arrayConcat(own_steps, [(call.name, 0, call.ms, '')],
-        arrayMap(s -> (s.name, s.depth + 1, s.ms, s.error), JSONExtract(call.steps, steps_type)))), steps_type) AS steps,
-    verdict.1 AS blame, if(verdict.1 = 'webhook', verdict.2, '') AS webhook, verdict.3 AS slowest_step
+    time, cluster, node, attrs, audit_id, duration_ms,
+    if(call.blame = '', own_steps, arrayConcat(own_steps, arrayPushFront(
+        arrayMap(s -> (s.name, toUInt8(s.depth + 1), s.ms, s.error), call.steps), (call.name, 0, call.ms, '')))) AS steps,
+    multiIf(cause NOT IN ('', 'unknown'), cause, fragment.blame != '', fragment.blame, call.blame != '', call.blame, 'unknown') AS blame,
+    multiIf(cause = 'webhook', subject, cause IN ('etcd', 'response'), '', fragment.blame != '', fragment.webhook, call.webhook) AS webhook,
+    multiIf(cause NOT IN ('', 'unknown'), attrs['slowest_step'], fragment.blame != '', fragment.step, call.blame != '', call.step,
+        arraySort(s -> -s.ms, own_steps)[1].name) AS slowest_step
 FROM
 (
     SELECT
-        time, cluster, node, attrs, cause, subject, kafka_time, attrs['trace_id'] AS trace_id,
-        concat(attrs['audit_id'], attrs['audit-ID']) AS audit_id, intDiv(toUnixTimestamp64Milli(time), 5000) AS slot
-    FROM klaxon.events
-    WHERE class = 'slow_request' AND program = ''
-) AS heads
-LEFT JOIN klaxon._calls USING (cluster, node, slot)
-LEFT JOIN klaxon._fragments USING (cluster, node, trace_id)
+        time, cluster, node, attrs, audit_id, duration_ms, cause, subject,
+        -- Trace ids repeat, so a fragment must have been sent at about the same time.
+        arrayConcat(head_steps, arrayFlatten(arrayFilter(f -> abs(f.sent - sent) <= 300000, fragments).steps)) AS own_steps,
+        arraySort(f -> f.blame != 'webhook', arrayFilter(
+            f -> abs(f.sent - sent) <= 300000 AND f.blame != '' AND f.ms >= 0.4 * duration_ms, fragments))[1] AS fragment,
+        -- Without an audit id, a call must lie within the request, fill most of it and suit its verb.
+        arraySort(c -> (c.blame != 'webhook', -c.ms), arrayFilter(c -> if(c.audit_id != '' AND audit_id != '',
+            c.audit_id = audit_id AND c.ms >= 0.5 * duration_ms,
+            c.ended <= ended AND c.ended - c.ms >= ended - duration_ms - 2 AND c.ms >= 0.8 * duration_ms AND position(c.suits, action) > 0),
+            calls))[1] AS call
+    FROM
+    (
+        SELECT
+            time, cluster, node, attrs, toString(cause) AS cause, subject, attrs['trace_id'] AS trace_id, left(attrs['trace_name'], 3) AS action,
+            concat(attrs['audit_id'], attrs['audit-ID']) AS audit_id, toFloat64OrZero(attrs['duration_ms']) AS duration_ms,
+            JSONExtract(attrs['steps'], 'Array(Tuple(name String, depth UInt8, ms Float64, error String))') AS head_steps,
+            toUnixTimestamp64Milli(kafka_time) AS sent, toUnixTimestamp64Milli(time) AS ended, intDiv(ended, 5000) AS slot
+        FROM klaxon.events
+        WHERE class = 'slow_request' AND program = ''
+    ) AS heads
+    LEFT JOIN klaxon._calls USING (cluster, node, slot)
+    LEFT JOIN klaxon._fragments USING (cluster, node, trace_id)
+)
 COMMENT 'A part of the view requests';
 
 -- audit_id is spelled as in the index by_audit_id.
@@ -128,7 +128,8 @@ FROM
         upper(if(attrs['verb'] != '', attrs['verb'], splitByChar(' ', attrs['trace_name'])[1])) AS method,
         attrs['url'] AS url, '' AS created, attrs['client'] AS client, attrs['user_agent'] AS user_agent, '' AS user,
         audit_id, toUInt16(0) AS status, '' AS priority_level, '' AS decision, false AS deprecated,
-        '' AS removed_release, attrs['trace_id'] AS trace_id, steps, slowest_step, blame, webhook
+        '' AS removed_release, attrs['trace_id'] AS trace_id,
+        CAST(steps, 'Array(Tuple(name String, depth UInt8, ms Float64, error String))') AS steps, slowest_step, blame, webhook
     FROM klaxon._traces
 
     UNION ALL
