@@ -50,7 +50,11 @@ func (c *console) alert(ctx context.Context, f *frame) (page, error) {
 	p := alertPage{frame: f, Alert: a, Around: around(a.First, a.end(f.Now))}
 	f.Title, f.Live = a.Summary, a.Firing()
 
-	w, own := p.Around, a.filter()
+	own, err := c.eventsLike(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	w := p.Around
 	by, noun, clusters := "node", "server", []string{a.Cluster}
 	if len(a.Clusters) > 0 {
 		by, noun, clusters = "cluster", "cluster", a.Clusters
@@ -101,16 +105,25 @@ var (
 	queriedPattern = regexp.MustCompile(`\bpattern_id = '(\w+)'`)
 )
 
-// filter selects events like the alert's own. It takes their classes or pattern
-// from the alert's SQL, which is shown to people but never run.
-func (a alertDetail) filter() eventFilter {
-	filter := eventFilter{Cluster: a.Cluster}
-	if match := queriedPattern.FindStringSubmatch(a.Query); match != nil {
+// eventsLike selects events like an alert's own. It takes their classes or
+// pattern from the alert's SQL, which is shown to people but never run.
+func (c *console) eventsLike(ctx context.Context, a alertDetail) (eventFilter, error) {
+	filter, query := eventFilter{Cluster: a.Cluster}, a.Query
+	if len(a.Clusters) > 0 { // its own SQL may only list its members
+		members, err := fetch[alertDetail](ctx, c.store, 1, "SELECT query FROM klaxon.alerts WHERE caused_by = {id:String} ORDER BY first_seen", sink.TextParam("id", a.ID))
+		if err != nil {
+			return filter, err
+		}
+		for _, member := range members {
+			query += "\n" + member.Query
+		}
+	}
+	if match := queriedPattern.FindStringSubmatch(query); match != nil {
 		filter.Pattern = match[1]
-	} else if match := queriedClasses.FindStringSubmatch(a.Query); match != nil {
+	} else if match := queriedClasses.FindStringSubmatch(query); match != nil {
 		filter.Classes = strings.Split(strings.ReplaceAll(match[1], "'", ""), ", ")
 	} else if len(a.Clusters) > 0 {
 		filter.Severity = "warning"
 	}
-	return filter
+	return filter, nil
 }

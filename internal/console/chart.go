@@ -34,13 +34,11 @@ GROUP BY name ORDER BY total DESC, name`, rows.params...)
 const ownEvents = "(SELECT * FROM klaxon.events WHERE program = '')"
 
 // counted returns the smallest table that can count a window's events by
-// cluster, severity and class.
+// cluster, severity and class. minute_counts would read the rows too, and
+// group them twice.
 func counted(w window) (table, weight string) {
-	switch {
-	case w.Step >= time.Hour:
+	if w.Step >= time.Hour {
 		return "klaxon.hour_counts", "events"
-	case w.Step >= time.Minute:
-		return "klaxon.minute_counts", "events"
 	}
 	return ownEvents, "1"
 }

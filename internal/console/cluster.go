@@ -4,30 +4,9 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"time"
-
-	"klaxon/sink"
 )
 
-const (
-	maxClusterIncidents = 300
-	slowestRequests     = 10
-	// isSlow is the apiserver's own threshold for a trace. Watches and shells are long by design.
-	isSlow = "duration_ms >= 500 AND verb NOT IN ('WATCH', 'CONNECT') AND status != 101"
-)
-
-type slowRequest struct {
-	Time     time.Time `ch:"time"`
-	Node     string    `ch:"node"`
-	Millis   float64   `ch:"millis"`
-	Verb     string    `ch:"verb"`
-	URL      string    `ch:"short_url"`
-	Agent    string    `ch:"agent"`
-	Blame    string    `ch:"blamed"`
-	SlowStep string    `ch:"slowest_step"`
-}
-
-func (r slowRequest) Colour() string { return blameColours[r.Blame] }
+const maxClusterIncidents = 300
 
 type clusterPage struct {
 	*frame
@@ -35,8 +14,7 @@ type clusterPage struct {
 	Alerts, Advice alertTable
 	Timeline       timeline
 	Problems, All  *chart
-	Slow           *chart
-	Slowest        []slowRequest
+	Slow           slowRequests
 	Flags          flagReport
 	Elsewhere      *elsewhere
 }
@@ -48,23 +26,26 @@ func (c *console) cluster(ctx context.Context, f *frame) (page, error) {
 	f.Title, f.Live = name, w.Range != ""
 	p, rows := clusterPage{frame: f}, w.rows().inCluster(name)
 	var (
-		sources                        []clusterSource
-		servers                        []server
-		starts                         []start
-		dumps                          []flagDump
-		incidents                      []incident
-		perServer, problems, all, slow []series
+		sources                  []clusterSource
+		servers                  []server
+		starts                   []start
+		dumps                    []flagDump
+		incidents                []incident
+		perServer, problems, all []series
 	)
 	b := c.store.batch(ctx)
-	const blame = "if(blame = '', 'unknown', toString(blame))"
-	loadSeries(b, &slow, "klaxon.requests", "1", blame, rows.and(isSlow))
-	load(b, &p.Slowest, slowestRequests, `SELECT time, node, toFloat64(duration_ms) AS millis, verb, substring(url, 1, 300) AS short_url,
-	substring(user_agent, 1, 200) AS agent, `+blame+` AS blamed, slowest_step FROM klaxon.requests WHERE `+rows.and(isSlow).sql+" ORDER BY duration_ms DESC, time", rows.params...)
+	b.Go(func() (err error) {
+		first := c.store.batch(b.ctx)
+		loadClusters(first, &sources, 1, where("true").inCluster(name))
+		if err = first.Wait(); err == nil && len(sources) > 0 && w.overlaps(sources[0].First, sources[0].Last) {
+			p.Slow, err = fetchSlowRequests(b.ctx, c.store, w, sources[0])
+		}
+		return err
+	})
 	loadStarts(b, &starts, w, name)
 	loadFlagDumps(b, &dumps, w, name)
 	loadIncidents(b, &incidents, maxClusterIncidents, alertsIn(w).aboutCluster(name))
 	loadServers(b, &servers, w, name)
-	loadClusters(b, &sources, 1, where("cluster = {cluster:String}", sink.TextParam("cluster", name)))
 	table, weight := counted(w)
 	loadSeries(b, &perServer, ownEvents, "1", "node", rows)
 	loadSeries(b, &problems, table, weight, "class", rows.and(isProblem))
@@ -88,7 +69,9 @@ func (c *console) cluster(ctx context.Context, f *frame) (page, error) {
 	p.Flags = compareFlags(dumps, perServer)
 	p.Problems = newChart("Warnings and errors by class", w, problems, classLink(w, name, "warning"))
 	p.All = newChart("All events by class", w, paintedLike(all, p.Problems), classLink(w, name, ""))
-	p.Slow = newChart("Slow requests by blame", w, painted(slow, blameColours), nil)
-	p.Problems.Zoom, p.All.Zoom, p.Slow.Zoom = f.With(), f.With(), f.With()
+	p.Problems.Zoom, p.All.Zoom = f.With(), f.With()
+	if p.Slow.Chart != nil {
+		p.Slow.Chart.Zoom = f.With()
+	}
 	return p, nil
 }

@@ -12,17 +12,13 @@ var (
 	blameColours    = map[string]string{"etcd": "c0", "webhook": "c1", "response": "c2", "unknown": "rest"}
 )
 
-func painted(all []series, colours map[string]string) []series {
-	for i := range all {
-		all[i].colour = colours[all[i].Name]
-	}
-	return all
-}
-
 // bySeverity puts the gravest series at the bottom, where its bars can be compared.
 func bySeverity(all []series) []series {
 	slices.SortFunc(all, func(a, b series) int { return slices.Index(severities, b.Name) - slices.Index(severities, a.Name) })
-	return painted(all, severityColours)
+	for i := range all {
+		all[i].colour = severityColours[all[i].Name]
+	}
+	return all
 }
 
 // paintedLike gives series the colours that they have in the chart beside theirs.

@@ -141,10 +141,12 @@ func (c *console) events(ctx context.Context, f *frame) (page, error) {
 }
 
 func loadPatterns(b batch, dst *[]patternCount, table string, rows condition) {
-	load(b, dst, maxPatterns, `SELECT pattern_id, substring(any(pattern), 1, 500) AS text, toString(any(class)) AS some_class, max(severity) AS worst,
-	count() AS n, uniq(cluster) AS clusters, max(time) AS last,
-	sumMap([`+bucketSQL+`], [toUInt64(1)]).1 AS buckets, sumMap([`+bucketSQL+`], [toUInt64(1)]).2 AS counts
-FROM `+table+" WHERE "+rows.sql+" GROUP BY pattern_id ORDER BY n DESC, pattern_id", rows.params...)
+	load(b, dst, maxPatterns, `SELECT pattern_id, substring(any(wording), 1, 500) AS text, toString(any(rule)) AS some_class, max(highest) AS worst,
+	sum(records) AS n, uniqMerge(seen_in) AS clusters, max(newest) AS last, groupArray(bucket) AS buckets, groupArray(records) AS counts
+FROM (SELECT pattern_id, `+bucketSQL+` AS bucket, any(pattern) AS wording, any(class) AS rule, max(severity) AS highest,
+		count() AS records, uniqState(cluster) AS seen_in, max(time) AS newest
+	FROM `+table+" WHERE "+rows.sql+` GROUP BY pattern_id, bucket)
+GROUP BY pattern_id ORDER BY n DESC, pattern_id`, rows.params...)
 }
 
 func (c *console) listEvents(ctx context.Context, p *eventsPage, filter eventFilter, counts []series) error {

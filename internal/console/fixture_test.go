@@ -65,6 +65,7 @@ func fixtureLines() []schemas.Message {
 	s.raw(`Trace[7]:  ---"Txn call completed" 1400ms (12:19:59.900)]`)
 	s.raw(`Trace[7]: [2s] [2s] END`)
 	s.log("I", "example.go", "just after the trace")
+	s.log("I", "httplog.go", `"HTTP" verb="PUT" URI="/api/v1/namespaces/shop/pods/web" latency="2.001s" audit-ID="`+auditID+`" resp=200`)
 	for before := 10 * time.Minute; before > 0; before -= 10 * time.Second {
 		s.on("prod/cp-1", before)
 		s.log("W", "dispatcher.go", `Failed calling webhook, failing closed policy.example.com: failed calling webhook "policy.example.com": `+

@@ -34,7 +34,10 @@ func (p fleetPage) Stale() bool { return p.Now.Sub(p.Stored) > staleAfter }
 func (p fleetPage) Absent() int { return p.Clusters - p.Reporting }
 
 func (c *console) fleet(ctx context.Context, f *frame) (page, error) {
-	f.Title, f.Live, f.Window = "Fleet", f.Window.Range != "", f.Window.coarsened(time.Minute)
+	f.Title, f.Live = "Fleet", f.Window.Range != ""
+	if f.Window = f.Window.coarsened(time.Minute); f.Window.length() >= day { // hours are counted already
+		f.Window = f.Window.coarsened(time.Hour)
+	}
 	w, p := f.Window, fleetPage{frame: f}
 	var sources []clusterSource
 	var activity []clusterActivity
@@ -91,10 +94,11 @@ type clusterActivity struct {
 }
 
 func loadActivity(b batch, dst *[]clusterActivity, w window) {
-	table, _ := counted(w)
+	table, weight := counted(w)
 	rows := w.rows()
 	load(b, dst, maxClusters, `SELECT cluster, groupArray(bucket) AS buckets, groupArray(n) AS event_counts, groupArray(warnings) AS warning_counts, groupArray(errors) AS error_counts
-FROM (SELECT cluster, `+bucketSQL+` AS bucket, sum(events) AS n, sumIf(events, severity = 'warning') AS warnings, sumIf(events, severity >= 'error') AS errors
+FROM (SELECT cluster, `+bucketSQL+` AS bucket, sum(`+weight+`) AS n,
+		sumIf(`+weight+`, severity = 'warning') AS warnings, sumIf(`+weight+`, severity >= 'error') AS errors
 	FROM `+table+` WHERE `+rows.sql+` GROUP BY cluster, bucket)
 GROUP BY cluster ORDER BY cluster`, rows.params...)
 }

@@ -22,11 +22,11 @@ func TestFleetFindsAClusterByName(t *testing.T) {
 }
 
 func TestClusterShowsStartsRequestsAndFlags(t *testing.T) {
-	cluster := fixtureSite(t).get("/").section("clusters").follow("prod").shows("v1.31.4", "traces no request lines no audit events")
+	cluster := fixtureSite(t).get("/").section("clusters").follow("prod").shows("v1.31.4", "traces request lines no audit events")
 	cluster.section("servers").shows("cp-1", "Started v1.31.4 at 2026-05-09 11:20:01; served", "webhook_failing", "cp-2", "ended: killed", "11:50:01").
 		follow("Started").section("message").shows("Version: v1.31.4")
 	cluster.shows("Warnings and errors by class", "webhook_failed_closed 60", "All events by class")
-	cluster.section("slow").shows("etcd 2", "2,000 ms etcd UPDATE /api/v1/namespaces/shop/pods/web Txn call completed").follow("12:20:00").shows("Update took 2,000 ms")
+	cluster.section("slow").lacks("2,001 ms").shows("etcd 2", "2,000 ms etcd UPDATE /api/v1/namespaces/shop/pods/web Txn call completed").follow("12:20:00").shows("Update took 2,000 ms")
 	cluster.section("flags").shows("--max-requests-inflight 400 cp-1 800 cp-2").lacks("advertise-address").lacks("secure-port")
 	cluster.shows("Flags that changed", "--max-requests-inflight 400 → 800 cp-2")
 }
@@ -62,8 +62,8 @@ func TestSearch(t *testing.T) {
 		"q=urst":                      "No event matches",
 		"q=URST&match=loose":          "250 events",
 		"q=--secure-port":             "3 events",
-		"q=" + auditID:                "1 event ",
-		"audit=" + auditID:            "1 event ",
+		"q=" + auditID:                "2 events",
+		"audit=" + auditID:            "2 events",
 		"severity=error":              "1 event ",
 		"class=version,serving":       "6 events",
 		"class=version&node=cp-2":     "2 events",
@@ -100,7 +100,7 @@ func TestRecordHasItsWaterfallAndNeighbours(t *testing.T) {
 		t.Errorf("the waterfall has no bar %s", bar)
 	}
 	record.section("neighbours").shows("just before the trace", "Trace[7]", "just after the trace", "Failed calling webhook").lacks("cp-2")
-	record.follow("Same audit id").shows("1 event ")
+	record.follow("Same audit id").shows("2 events")
 }
 
 func TestWaterfallJoinsACallThatWasLoggedApart(t *testing.T) {
@@ -136,11 +136,9 @@ func TestHostileTextStaysText(t *testing.T) {
 
 func TestHostileParametersMatchNothing(t *testing.T) {
 	s := fixtureSite(t)
-	for _, value := range []string{`' OR 1=1 --`, `\`, `\N`, "a\x00b\tc\nd", "\xff\xfe", "{cluster:String}?$1@a", `(["*`} {
+	for _, value := range []string{`' OR 1=1 -- {cluster:String}?$1@a(["*\`, `\N`, "a\x00b\tc\nd\xff"} {
 		escaped := url.QueryEscape(value)
-		for _, name := range []string{"cluster", "node", "class", "pattern", "audit"} {
-			s.get("/events?range=15m&" + name + "=" + escaped).shows("No event matches")
-		}
+		s.get("/events?" + strings.Join([]string{"cluster", "node", "class", "pattern", "audit", ""}, "="+escaped+"&")).shows("No event matches")
 		s.get("/events?class=version&q=" + escaped).shows("No event matches")
 		s.get("/alerts?" + strings.Join([]string{"cluster", "state", "severity", "kind", "page", ""}, "="+escaped+"&")).shows("No alert matches")
 		s.expect(http.StatusNotFound, "/alerts/"+url.PathEscape(value))

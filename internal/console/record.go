@@ -73,7 +73,7 @@ func (c *console) record(ctx context.Context, f *frame) (page, error) {
 	b := c.store.batch(ctx)
 	if r.Class == "slow_request" && r.Cause != "etcd" && r.Cause != "webhook" && r.Cause != "response" {
 		// The step to blame may be in a fragment or in a trace of its own, which the view joins.
-		request := rows.and("time = {at:DateTime64(6, 'UTC')} AND trace_id = {trace:String}", sink.TimeParam("at", r.Time), sink.TextParam("trace", r.Attrs["trace_id"]))
+		request := rows.and("time = {at:DateTime64(6, 'UTC')} AND source = 'trace' AND trace_id = {trace:String}", sink.TimeParam("at", r.Time), sink.TextParam("trace", r.Attrs["trace_id"]))
 		load(b, &joined, 1, "SELECT toJSONString(steps) AS json, slowest_step FROM klaxon.requests WHERE "+request.sql, request.params...)
 	}
 	before, after := rows.compared("<", r.position), rows.compared(">", r.position)

@@ -87,11 +87,6 @@ func instantHref(cluster, node string, at time.Time) string {
 	return window{}.Link("event", "cluster", cluster, "node", node, "at", strconv.FormatInt(at.UnixMicro(), 10))
 }
 
-// RequestHref leads to the record of a slow request.
-func (p clusterPage) RequestHref(r slowRequest) string {
-	return instantHref(p.Source.Name, r.Node, r.Time)
-}
-
 func newTimeline(f *frame, cluster string, servers []server, activity []series, starts []start, incidents []incident) timeline {
 	w := f.Window
 	t := timeline{Ticks: timeTicks(w, 12), Cut: len(servers) > maxServers}
