@@ -44,9 +44,12 @@ type Incident struct {
 	// quiet is how long after its last sign the incident is over.
 	quiet time.Duration
 	// loud is when it became a warning or worse.
-	loud  time.Time
-	cause *Incident
-	fleet *Incident
+	loud time.Time
+	// awaitsCulprit means that so far there are only echoes, which name none. The
+	// lines that do are usually a moment behind.
+	awaitsCulprit bool
+	cause         *Incident
+	fleet         *Incident
 	// members are what a fleet incident joins, which takes quorum clusters.
 	members []*Incident
 	quorum  int

@@ -146,6 +146,9 @@ func (t *tally) excused(kind *rules.Kind) bool {
 	if kind.NormalInShutdown && t.node.shuttingDown(t.seen) {
 		return true
 	}
+	if kind.OnlyIfLasting && t.node.justStarted(t.seen.first) && t.node.justStarted(t.seen.last) {
+		return true // a loop of brief starts doesn't add up to one that stalls
+	}
 	start := t.node.startingUp(t.seen, kind.StartGrace)
 	return start != nil && start.Served
 }

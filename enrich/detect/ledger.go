@@ -221,6 +221,8 @@ func (l *Ledger) withholds(incident *Incident, clock Clock) bool {
 		return false
 	case arrived.Before(l.judgedUntil), incident.quiet != standing && l.previous.Now.Sub(arrived) > hindsight:
 		return true
+	case incident.awaitsCulprit && clock.Now.Sub(incident.arrival.first) < settle:
+		return true
 	case incident.Kind == kindSourceSilent || len(incident.members) > 0 && incident.members[0].Kind == kindSourceSilent:
 		return clock.Now.Sub(l.resumed) < patience // shippers need a moment to come back too
 	}

@@ -171,6 +171,7 @@ func (s *signs) incident(c *cluster) *Incident {
 	})
 	incident := newIncident(kind, c.name, s.subject, s.seen, s.arrival)
 	incident.Count = count
+	incident.awaitsCulprit = s.subject == "" && !slices.ContainsFunc(s.tallies, func(t *tally) bool { return !t.rule.Echo })
 	var classes []string
 	for _, t := range s.tallies {
 		incident.Nodes, classes = appendNew(incident.Nodes, t.node.name), appendNew(classes, t.rule.Class)

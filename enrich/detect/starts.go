@@ -192,6 +192,12 @@ func (n *node) startingUp(seen span, grace time.Duration) *Start {
 	return run
 }
 
+func (n *node) justStarted(at time.Time) bool {
+	const usualStart = 20 * time.Second
+	run := n.runAt(at)
+	return run != nil && at.Sub(run.Time) < usualStart
+}
+
 // longestShutdown bounds the excuse, in case the next start's line was lost.
 const longestShutdown = 3 * time.Minute
 

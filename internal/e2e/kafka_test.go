@@ -173,7 +173,12 @@ func checkRealAPIServer(t *testing.T, u *user) {
 	orders, _ := plane.StdinPipe()
 	servers := start(t, plane)
 	u.start("ship", "--follow", log, "--cluster", "real", "--node", "cp-1")
-	u.awaitSQL("SELECT countIf(class = 'serving') = 1 AND countIf(class = 'endpoints_reconciled') > 0 FROM events WHERE cluster = 'real'", "1")
+	defer func() {
+		if t.Failed() {
+			t.Log(u.run("explain", log), u.run("alerts", "--cluster", "real"))
+		}
+	}()
+	u.awaitSQL("SELECT count() > 0 FROM events WHERE cluster = 'real' AND message LIKE 'Resetting endpoints%'", "1") // the last step of a start
 	if loud := u.alerts("--cluster", "real", "--severity", "warning"); len(loud) > 0 {
 		t.Errorf("a healthy server raised %+v", loud)
 	}

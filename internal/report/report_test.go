@@ -103,6 +103,7 @@ const (
 	farewell = "Stopped listening on [::]:6443"
 	webhook  = `Failed calling webhook, failing closed w.example.com: failed calling webhook "w.example.com": context deadline exceeded`
 	etcdDown = `grpc: addrConn.createTransport failed to connect to {Addr: "e:2379"}. Err: connection error: desc = "connection refused"`
+	notReady = "healthz check poststarthook/a failed: not finished"
 	timeout  = `timeout or abort while handling: method=GET URI="/api"`
 )
 
@@ -130,6 +131,8 @@ func TestIncidents(t *testing.T) {
 		"four starts cut short":    {[]string{every(40, 0, 120, version)}, "restart_loop warning firing 4"},
 		"four starts hours apart":  {[]string{every(3600, 0, 3*3600, version)}, ""},
 		"a failing liveness probe": {[]string{every(90, 0, 600, version, serving, farewell)}, "restart_loop critical firing 7"},
+		"a start that stalls":      {[]string{at(0, version) + every(10, 1, 240, notReady)}, "startup_stalled warning firing 24"},
+		"a loop is no stall":       {[]string{every(50, 0, 400, version, notReady)}, "restart_loop critical firing 9"},
 		"a flag refused each time": {[]string{strings.Repeat("Error: unknown flag: --x\n", 4)}, "restart_loop warning firing 4 caused; startup_failed warning firing 4"},
 	} {
 		var got []string

@@ -176,6 +176,14 @@ func (u *Unwrapper) logfmt(line string) (string, bool) {
 	if pairs.Get("level") == "" {
 		return "", false
 	}
+	if fatalLine, ok := strings.CutPrefix(message, "apiserver panic: "); ok { // k3s reports the apiserver's end
+		return fatalLine, true
+	} else if reason, ok := strings.CutPrefix(message, "apiserver exited: "); ok && reason != "context canceled" && reason != "<nil>" {
+		mark := u.arena.Mark()
+		u.arena.Add("Error: ")
+		u.arena.Add(reason)
+		return u.arena.Since(mark), true
+	}
 	if component == "" && !klog.Begins(message) {
 		if IsAPIServer(u.origin.Program) {
 			u.origin.Program = "supervisor"

@@ -211,6 +211,11 @@ classes:
     conclusive: 1
     examples:
       - {line: 'E0102 03:04:05.000000 1 panic.go:262] "Observed a panic" panic="runtime error: invalid memory address or nil pointer dereference"', cause: nil_pointer}
+  - class: other_component_exit
+    about: A controller in the same process, as under k3s, lost its lease.
+    match: leaderelection lost
+    examples:
+      - "F0102 03:04:05.000000 1 controllermanager.go:294] leaderelection lost"
   - class: fatal_error
     about: Any other fatal line.
     records: log

@@ -28,6 +28,13 @@ alerts:
     next_step: Check that the kubelet runs, and that the control plane can reach its port 10250.
     normal_in_shutdown: true
 
+causes:
+  audit:
+    - cause: queue_full
+      match: [queue blocked]
+      because: "Its buffer is full: the backend takes events more slowly than they come."
+      check: Speed up the backend, narrow the audit policy, or raise the batch buffer and throttle flags.
+
 classes:
   - class: webhook_call_cancelled
     about: The client left while a webhook was being called.
@@ -106,7 +113,8 @@ classes:
       - {line: 'E0102 03:04:05.000000 1 controller.go:114] loading OpenAPI spec for "v1.a.example.com" failed with: OpenAPI spec does not exist', subject: v1.a.example.com}
   - class: apiservice_unavailable
     about: An aggregated API failed its availability check.
-    match: ["failing or missing response from", " failed with:  ... bad status from", " failed with:  ... no response from"]
+    match: ["failing or missing response from", " failed with:  ... bad status from", " failed with:  ... no response from", " failed with: Get "]
+    unless: loading OpenAPI spec
     subject: ["<*> failed with: ", "name=<*>"]
     causes: [certificate, network]
     alerts: aggregated_api_down
@@ -116,7 +124,7 @@ classes:
         cause: denied
   - class: apiservice_spec_failed
     about: An aggregated API's OpenAPI or discovery document can't be fetched.
-    match: [loading OpenAPI spec for, Error updating APIService, Failed to download discovery for, "^error resolving "]
+    match: [loading OpenAPI spec for, Error updating APIService, Failed to download discovery for, "^error resolving ", "couldn't get resource list for"]
     subject: ['spec for "<*>"', 'APIService "<*>"']
     causes: [certificate, network]
     alerts: aggregated_api_down
@@ -130,7 +138,7 @@ classes:
     about: An audit backend lost events.
     match: Error in audit plugin
     subject: "audit plugin '<*>'"
-    causes: [file, certificate, network]
+    causes: [audit, file, certificate, network]
     alerts: audit_failing
     examples:
       - {line: "E0102 03:04:05.000000 1 metrics.go:110] Error in audit plugin 'log' affecting 1 audit events: write /var/log/audit.log: no space left on device", subject: log, cause: disk_full}

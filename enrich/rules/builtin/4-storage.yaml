@@ -60,7 +60,7 @@ causes:
 classes:
   - class: etcd_full
     about: etcd refused a write because its quota is used up.
-    match: database space exceeded
+    match: [database space exceeded, "etcdserver: no space"]
     unless: retrying of unary invoker
     alerts: etcd_no_space
     conclusive: 1
@@ -184,7 +184,7 @@ classes:
   - class: etcd_disturbed
     about: An election, an overload or a failed health check, which matters only if it goes on.
     match: ["etcdserver: leader changed", "etcdserver: too many requests", "[-]etcd failed", "[-]etcd-readiness failed", "healthz check etcd failed"]
-    unless: [client connection not yet established, context canceled]
+    unless: [client connection not yet established, context canceled, "[-]poststarthook"]
     causes: [etcd, network]
     alerts: etcd_unavailable
     examples:

@@ -147,7 +147,7 @@ classes:
 
   - class: not_ready
     about: Post-start hooks have not finished. Every start logs this for a few seconds.
-    match: ["failed: not finished", informers not started yet, "failed: missing APIService", "informer-sync failed"]
+    match: ["[-]poststarthook/", "failed: not finished", informers not started yet, "failed: missing APIService", "informer-sync failed"]
     alerts: startup_stalled
     examples:
       - |-
@@ -165,6 +165,13 @@ classes:
     harmless: true
     examples:
       - "I0102 03:04:05.000000 1 healthz.go:261] shutdown check failed: readyz"
+  - class: certificate_out_of_date
+    about: Any other call failed over a certificate's dates, such as one of the apiserver's to itself.
+    match: certificate has expired or is not yet valid
+    causes: certificate
+    alerts: certificate_expired
+    examples:
+      - {line: 'E0102 03:04:05.000000 1 reflector.go:138] Failed to list *v1.Pod: Get "https://[::1]:6443/api/v1/pods": x509: certificate has expired or is not yet valid', cause: expired}
   - class: request_error
     about: A handler returned another internal error.
     match: [apiserver received an error, apiserver was unable to write, "Couldn't parse request", failed to compress HTTP response, Unable to start watch]
