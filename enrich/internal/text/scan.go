@@ -1,6 +1,8 @@
 package text
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 )
@@ -62,20 +64,25 @@ func After(s string, sep byte) string { return s[strings.LastIndexByte(s, sep)+1
 // QuoteEnd returns the index after the quote that closes the one at s[open],
 // or -1.
 func QuoteEnd(s string, open int) int {
-	for i := open + 1; ; i++ {
-		next := strings.IndexByte(s[i:], '"')
-		if next < 0 {
-			return -1
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	b := Bytes(s)
+	for i := open + 1; i < len(b); i++ {
+		// Most strings are too short to repay a call, so this tests eight bytes at once.
+		for ; i+8 <= len(b); i += 8 {
+			word := binary.LittleEndian.Uint64(b[i : i+8])
+			quotes, escapes := word^(ones*'"'), word^(ones*'\\')
+			if found := ((quotes-ones)&^quotes | (escapes-ones)&^escapes) & highs; found != 0 {
+				i += bits.TrailingZeros64(found) / 8
+				break
+			}
 		}
-		i += next
-		escapes := 0
-		for s[i-1-escapes] == '\\' {
-			escapes++
-		}
-		if escapes%2 == 0 {
+		if i < len(b) && b[i] == '"' {
 			return i + 1
+		} else if i < len(b) && b[i] == '\\' {
+			i++
 		}
 	}
+	return -1
 }
 
 // BracketEnd returns the index after the bracket that closes the one at
