@@ -206,6 +206,8 @@ var insertSettings = clickhouse.Settings{
 	"receive_timeout": 5,
 	// Spares the driver a dictionary and an allocation per value.
 	"low_cardinality_allow_in_native_format": 0,
+	// A new part is soon merged, and every merge builds the indexes anew.
+	"materialize_skip_indexes_on_insert": 0,
 	// One part per insert, so its rows appear together.
 	"min_insert_block_size_rows":  4 * MaxInsertRows,
 	"min_insert_block_size_bytes": 16 * MaxInsertBytes,

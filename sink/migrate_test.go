@@ -77,8 +77,8 @@ func TestRetention(t *testing.T) {
 	const expiry = "SELECT dateDiff('day', toDate(partition), delete_ttl_info_max) FROM system.parts WHERE active AND table = 'events'"
 	db.expect(expiry, "31\n31")
 
-	retain := func(days time.Duration) {
-		migrated(t, dsn, sink.Layout{Retention: days * day})
+	retain := func(days int) {
+		migrated(t, dsn, sink.Layout{Retention: time.Duration(days) * day})
 		for db.text("SELECT count() FROM system.mutations WHERE NOT is_done") != "0" {
 			time.Sleep(20 * time.Millisecond)
 		}

@@ -190,7 +190,7 @@ func checkPlans(db database) {
 		{"sources", "ReadFromMergeTree (servers)", 1},
 		{"patterns", "ReadFromMergeTree (sightings)", 1},
 	} {
-		if plan := db.text("EXPLAIN indexes = 1 SELECT * FROM klaxon." + want.query); strings.Count(plan, want.step) < want.times {
+		if plan := db.text("EXPLAIN indexes = 1 SELECT max(cluster) FROM klaxon." + want.query); strings.Count(plan, want.step) < want.times {
 			db.t.Errorf("the plan for %s lacks %d of %q:\n%s", want.query, want.times, want.step, plan)
 		}
 	}

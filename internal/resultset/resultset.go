@@ -91,7 +91,7 @@ func (p *Printer) cell(text string, isNull, isNumber bool) string {
 		return terminal.Safe(strings.ReplaceAll(text, `\`, `\\`))
 	case p.format == "csv":
 		// A spreadsheet would run such a cell as a formula.
-		if !isNumber && text != "" && strings.Contains("=+-@\t\r", text[:1]) {
+		if !isNumber && text != "" && strings.ContainsAny(text[:1], "=+-@\t\r") {
 			text = "'" + text
 		}
 		return safeInCSV(text)

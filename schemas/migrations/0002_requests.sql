@@ -5,10 +5,8 @@ SELECT
     cluster, node,
     arrayJoin(range(intDiv(ended, 5000), intDiv(ended + least(toInt64(ms), 60000), 5000) + 1)) AS slot,
     groupArray(500)(CAST((ended, ms, audit_id, name, if(cause = 'webhook' OR step = '', name, step), cause, if(cause = 'webhook', subject, ''),
-        multiIf(cause = 'webhook', 'Create Update Patch Delete', startsWith(name, 'GuaranteedUpdate'), 'Update Patch Delete', name),
-        JSONExtract(steps, 'Array(Tuple(name String, depth UInt8, ms Float64, error String))')),
-        'Tuple(ended Int64, ms Float64, audit_id String, name String, step String, blame String, webhook String, suits String,
-            steps Array(Tuple(name String, depth UInt8, ms Float64, error String)))')) AS calls
+        multiIf(cause = 'webhook', 'Create Update Patch Delete', startsWith(name, 'GuaranteedUpdate'), 'Update Patch Delete', name), steps),
+        'Tuple(ended Int64, ms Float64, audit_id String, name String, step String, blame String, webhook String, suits String, steps String)')) AS calls
 FROM
 (
     SELECT
@@ -38,7 +36,8 @@ CREATE VIEW IF NOT EXISTS klaxon._traces AS
 SELECT
     time, cluster, node, attrs, audit_id, duration_ms,
     if(call.blame = '', own_steps, arrayConcat(own_steps, arrayPushFront(
-        arrayMap(s -> (s.name, toUInt8(s.depth + 1), s.ms, s.error), call.steps), (call.name, 0, call.ms, '')))) AS steps,
+        arrayMap(s -> (s.name, toUInt8(s.depth + 1), s.ms, s.error), JSONExtract(call.steps, 'Array(Tuple(name String, depth UInt8, ms Float64, error String))')),
+        (call.name, 0, call.ms, '')))) AS steps,
     multiIf(cause NOT IN ('', 'unknown'), cause, fragment.blame != '', fragment.blame, call.blame != '', call.blame, 'unknown') AS blame,
     multiIf(cause = 'webhook', subject, cause IN ('etcd', 'response'), '', fragment.blame != '', fragment.webhook, call.webhook) AS webhook,
     multiIf(cause NOT IN ('', 'unknown'), attrs['slowest_step'], fragment.blame != '', fragment.step, call.blame != '', call.step,
@@ -161,4 +160,6 @@ FROM
     FROM klaxon.events
     WHERE class IN ('audit', 'audit_rejected') AND program = '' AND attrs['stage'] NOT IN ('RequestReceived', 'ResponseStarted')
 )
+-- Read as subcolumns, the keys of attrs would no longer match the index.
+SETTINGS optimize_functions_to_subcolumns = 0
 COMMENT 'One row per request and kind of record: trace, httplog line or audit event';

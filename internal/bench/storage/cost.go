@@ -108,10 +108,10 @@ func (d *database) cpu() (time.Duration, error) {
 		return 0, fmt.Errorf("read the engine's CPU time: %w", err)
 	}
 	const tick = 10 * time.Millisecond
-	var user, system time.Duration
+	var user, system int64
 	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
 	_, err = fmt.Sscan(fields[11]+" "+fields[12], &user, &system)
-	return (user + system) * tick, err
+	return time.Duration(user+system) * tick, err
 }
 
 // mergeOnce lets the server do the merges that it wants to do now.
