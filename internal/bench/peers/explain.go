@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"klaxon/schemas"
+)
+
+// explain times `klaxon explain` on one server's log, from its start to its exit.
+func (b *bench) explain(ctx context.Context) error {
+	path := filepath.Join(b.scratch, "apiserver.log")
+	defer os.Remove(path)
+	if err := writeLog(ctx, path, load{form: rawLines, lines: b.Lines, sources: 1, partitions: 1}); err != nil {
+		return err
+	}
+	var runs []measurement
+	for range b.Rounds {
+		m, err := b.explainOnce(ctx, path)
+		if err != nil {
+			return err
+		}
+		runs = append(runs, m)
+	}
+	t := newTargetTable(fmt.Sprintf("`klaxon explain` on one core: %s lines", grouped(float64(b.Lines))))
+	goal := target{1, 3, " M"}
+	t.addTarget("Lines per second", median(runs, measurement.wallRate)/1e6, goal)
+	t.addTarget("Lines per CPU-second", median(runs, measurement.ownRate)/1e6, goal)
+	fmt.Print(t)
+	return nil
+}
+
+func writeLog(ctx context.Context, path string, l load) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 1<<20)
+	err = l.generate(ctx, func(messages []schemas.Message) error {
+		for _, m := range messages {
+			if _, err := out.WriteString(m.Value + "\n"); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	// Synced now, so that the kernel doesn't write it during the measurement.
+	return errors.Join(err, out.Flush(), file.Sync(), file.Close())
+}
+
+func (b *bench) explainOnce(ctx context.Context, path string) (measurement, error) {
+	command := exec.CommandContext(ctx, b.Klaxon, "explain", "--json", path)
+	command.Env, command.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr
+	began := time.Now()
+	output, err := command.Output()
+	if err != nil {
+		return measurement{}, fmt.Errorf("run klaxon explain: %w", err)
+	}
+	used := usage{wall: time.Since(began), own: command.ProcessState.UserTime() + command.ProcessState.SystemTime()}
+	var report struct {
+		Lines int `json:"lines"`
+	}
+	if err := json.Unmarshal(output, &report); err != nil {
+		return measurement{}, fmt.Errorf("read the report of klaxon explain: %w", err)
+	}
+	if report.Lines != b.Lines {
+		return measurement{}, fmt.Errorf("klaxon explain counted %d lines, but the file has %d", report.Lines, b.Lines)
+	}
+	return measurement{usage: used, lines: b.Lines}, nil
+}
