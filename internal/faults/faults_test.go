@@ -74,7 +74,11 @@ var faults = []fault{
 		link.Heal()
 	}},
 
-	{"kill Kafka", 1, func(r *round) { r.check(r.kafka.Restart(r.Context())) }},
+	{"kill Kafka", 1, func(r *round) {
+		r.feeding.Lock() // on a busy machine the restart can outlast a producer's patience
+		defer r.feeding.Unlock()
+		r.check(r.kafka.Restart(r.Context()))
+	}},
 	{"cut Kafka off", 6, func(r *round) { r.check(r.kafka.Proxy.Cut(r.between(0, 3*sessionTimeout/2))) }},
 	{"slow Kafka", 4, func(r *round) {
 		r.midRecord(func() { r.slow(r.kafka.Proxy) })

@@ -93,15 +93,18 @@ func (r *rig) feed(seed uint64) (stop func()) {
 	clock := time.Now().Add(-60 * 24 * time.Hour)
 	fleet := demo.New(demo.Options{Seed: seed, Start: clock, Clusters: 4, Servers: 2, Chattiness: 4, IncidentRate: 12})
 	ctx, cancel := context.WithCancel(r.Context())
-	var feeding sync.WaitGroup
-	feeding.Go(func() {
+	var feeder sync.WaitGroup
+	feeder.Go(func() {
 		producer := r.client.Producer(r.topic)
 		defer producer.Close()
 		for ; ctx.Err() == nil; time.Sleep(pace) {
 			clock = clock.Add(step)
 			messages := fleet.Advance(nil, clock)
 			r.sent.add(messages)
-			if err := producer.Send(r.Context(), messages); err != nil && r.Context().Err() == nil {
+			r.feeding.Lock()
+			err := producer.Send(r.Context(), messages)
+			r.feeding.Unlock()
+			if err != nil && r.Context().Err() == nil {
 				r.Errorf("feed: %v", err)
 				return
 			}
@@ -109,7 +112,7 @@ func (r *rig) feed(seed uint64) (stop func()) {
 	})
 	stop = func() {
 		cancel()
-		feeding.Wait()
+		feeder.Wait()
 	}
 	r.Cleanup(stop)
 	return stop

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -26,9 +27,7 @@ func TestMetricsAndProbes(t *testing.T) {
 		"klaxon_lines_total": 16, "klaxon_rows_total": 13, `klaxon_rejected_total{reason="too_large"}`: 1,
 		"klaxon_leader": 1, "klaxon_partition_lag_records": 0,
 	} {
-		if got := w.metric(series); got != want {
-			t.Errorf("%s: got %v, want %v", series, got, want)
-		}
+		r.await(fmt.Sprint(series, " to be ", want), func() bool { return w.metric(series) == want })
 	}
 	r.await("the alerts to be counted", func() bool {
 		return w.metric(`klaxon_alerts_published_total{destination="nats"}`) >= float64(changes) && w.metric("klaxon_alert_delay_seconds_count") >= float64(changes)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -23,7 +24,8 @@ import (
 
 const (
 	// patience only turns a hang into a failure.
-	patience       = 3 * time.Minute
+	patience = 3 * time.Minute
+	// sessionTimeout is that of the seeded rounds.
 	sessionTimeout = 1500 * time.Millisecond
 	// duplicateWindow is so short that message ids can't hide a repeated alert.
 	duplicateWindow = 100 * time.Millisecond
@@ -45,6 +47,8 @@ type rig struct {
 	// flags are what every command is given.
 	flags settings
 	sent  ledger
+	// feeding is held to pause the feed.
+	feeding sync.Mutex
 	// workers are those that should be running; started are all there were.
 	workers, started []*worker
 }

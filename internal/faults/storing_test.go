@@ -65,8 +65,38 @@ func TestRejectedRowsAreSetAside(t *testing.T) {
 			if counted := w.metric(`klaxon_rejected_total{reason="clickhouse"}`); int(counted) != aside || name == "constraint" && aside != 3 {
 				t.Errorf("set aside %d rows and counted %v", aside, counted)
 			}
+			if name == "constraint" {
+				r.stop(w)
+				r.sql("ALTER TABLE klaxon.events DROP CONSTRAINT no_poison")
+				r.resetOffsets(func(ingest.Progress) int64 { return 0 })
+				r.start()
+				r.verifyRows()
+			}
 		})
 	}
+}
+
+func TestTakeoverOutlastsAFrozenInsert(t *testing.T) {
+	r := scenario(t, 2)
+	w := r.startReady()
+	stopFeeding := r.feed(1)
+	r.await("the worker to freeze with an insert open", func() bool {
+		w.Signal(syscall.SIGSTOP)
+		time.Sleep(moment) // an insert that was sent whole ends by itself
+		if r.runningInserts() > 0 {
+			return true
+		}
+		w.Signal(syscall.SIGCONT)
+		return false
+	})
+	frozen := time.Now()
+	r.start()
+	stopFeeding()
+	r.awaitCommitted()
+	t.Logf("the takeover took %v", time.Since(frozen))
+	w.Signal(syscall.SIGCONT)
+	r.stop(w)
+	r.verifyRows()
 }
 
 func TestStopInMidRecord(t *testing.T) {

@@ -114,7 +114,7 @@ func (r *round) scaleTo(count int) {
 		link := r.idleLinks[0]
 		r.idleLinks = r.idleLinks[1:]
 		dsn := strings.Replace(r.clickhouse.DSN, r.clickhouse.Addr, link.Addr, 1)
-		r.start(settings{"clickhouse": fmt.Sprint(dsn, "?max_memory_usage=", queryMemory), "stall-after": "2s"}).link = link
+		r.start(settings{"clickhouse": fmt.Sprint(dsn, "?max_memory_usage=", queryMemory), "stall-after": "2s", "session-timeout": sessionTimeout.String()}).link = link
 	}
 	surplus := slices.Clone(r.workers[count:])
 	r.stop(surplus...)

@@ -48,7 +48,7 @@ func (r *rig) spawn(command string, overrides ...settings) *worker {
 	return &worker{Process: process, logPath: log.Name()}
 }
 
-var runFlags = settings{"listen": "127.0.0.1:0", "session-timeout": sessionTimeout.String(), "KLAXON_STARTUP_TIMEOUT": patience.String(), "stall-after": "1h"}
+var runFlags = settings{"listen": "127.0.0.1:0", "session-timeout": "6s", "KLAXON_STARTUP_TIMEOUT": patience.String(), "stall-after": "1h"}
 
 // start adds a worker without waiting for it.
 func (r *rig) start(overrides ...settings) *worker {

@@ -20,7 +20,7 @@ import (
 
 const (
 	kafkaClusterID    = "a2xheG9uLXRlc3RlbnYtMQ"
-	kafkaStartTimeout = 3 * time.Minute
+	kafkaStartTimeout = 6 * time.Minute
 	minJavaVersion    = 17
 )
 
