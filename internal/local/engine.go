@@ -52,6 +52,9 @@ func StartEngine(ctx context.Context, config EngineConfig) (*Engine, error) {
 		return nil, errors.New("start the ClickHouse engine: this process was meant to be the engine; call local.RunEngineIfChild first in main or TestMain")
 	}
 	config.Progress = cmp.Or(config.Progress, io.Discard)
+	if _, err := engineProgram(); err != nil { // before a long download
+		return nil, fmt.Errorf("start the ClickHouse engine: %w", err)
+	}
 	library, err := EngineLibrary(ctx, config.Progress)
 	if err != nil {
 		return nil, err
@@ -132,7 +135,7 @@ func launchEngine(ctx context.Context, library string, config EngineConfig, lock
 }
 
 func spawnEngine(library string, config EngineConfig, ready, lock *os.File) (*Engine, error) {
-	executable, err := os.Executable()
+	executable, err := engineProgram()
 	if err != nil {
 		return nil, err
 	}
