@@ -41,7 +41,11 @@ type commandLine struct {
 	Rules   rulesCommand   `cmd:"" help:"List, test and backtest rules."`
 	Doctor  doctorCommand  `cmd:"" help:"Check the servers, the schema and what the shippers send."`
 	Migrate migrateCommand `cmd:"" help:"Create or upgrade the tables."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Demo    demoCommand    `cmd:"" help:"Send a demo fleet's logs to Kafka until interrupted."`
+
+	Completion completionCommand `cmd:"" help:"Print a completion script for bash, zsh or fish."`
+	Complete   completeCommand   `cmd:"" hidden:""`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 // environment is what every command is given.
