@@ -1,5 +1,6 @@
 // Command collector is an OpenTelemetry Collector with only the components that
-// the benchmark needs. It is a module of its own to keep them out of klaxon's.
+// the benchmark and deploy/shippers need. It is a module of its own to keep them
+// out of klaxon's.
 package main
 
 import (
@@ -8,10 +9,14 @@ import (
 	"os"
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/clickhouseexporter"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/kafkaexporter"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/receiver/kafkareceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/confmap/provider/envprovider"
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 	"go.opentelemetry.io/collector/otelcol"
 	"go.opentelemetry.io/collector/processor/batchprocessor"
@@ -23,7 +28,7 @@ func main() {
 		BuildInfo: component.BuildInfo{Command: "collector", Description: "The benchmark's Collector", Version: "0.165.0"},
 		Factories: factories,
 		ConfigProviderSettings: otelcol.ConfigProviderSettings{ResolverSettings: confmap.ResolverSettings{
-			ProviderFactories: []confmap.ProviderFactory{fileprovider.NewFactory()},
+			ProviderFactories: []confmap.ProviderFactory{fileprovider.NewFactory(), envprovider.NewFactory()},
 			DefaultScheme:     "file",
 		}},
 	})
@@ -34,10 +39,12 @@ func main() {
 }
 
 func factories() (otelcol.Factories, error) {
-	receivers, receiverErr := otelcol.MakeFactoryMap(kafkareceiver.NewFactory())
+	receivers, receiverErr := otelcol.MakeFactoryMap(kafkareceiver.NewFactory(), filelogreceiver.NewFactory())
 	processors, processorErr := otelcol.MakeFactoryMap(batchprocessor.NewFactory(), transformprocessor.NewFactory())
-	exporters, exporterErr := otelcol.MakeFactoryMap(clickhouseexporter.NewFactory())
+	exporters, exporterErr := otelcol.MakeFactoryMap(clickhouseexporter.NewFactory(), kafkaexporter.NewFactory())
+	extensions, extensionErr := otelcol.MakeFactoryMap(filestorage.NewFactory())
 	return otelcol.Factories{
-		Receivers: receivers, Processors: processors, Exporters: exporters, Telemetry: otelconftelemetry.NewFactory(),
-	}, errors.Join(receiverErr, processorErr, exporterErr)
+		Receivers: receivers, Processors: processors, Exporters: exporters, Extensions: extensions,
+		Telemetry: otelconftelemetry.NewFactory(),
+	}, errors.Join(receiverErr, processorErr, exporterErr, extensionErr)
 }
