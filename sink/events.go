@@ -2,7 +2,6 @@ package sink
 
 import (
 	"context"
-	"sync"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -20,13 +19,14 @@ const (
 // even the largest insert.
 const (
 	blockRows  = 16 << 10
-	blockBytes = 2 << 20
+	blockBytes = 1 << 20
 )
 
 var insertEvents = "INSERT INTO klaxon.events (" + block.ColumnList() + ")"
 
-// blocks keeps the buffers of finished inserts for the next ones.
-var blocks = sync.Pool{New: func() any { return new(block.Events) }}
+// spareBlocks keeps the buffers of finished inserts for the next ones. A worker
+// has two open at most, and a sync.Pool would lose them at each collection.
+var spareBlocks = make(chan *block.Events, 2)
 
 // Insert is one insert into `events`, for any number of partitions. End it
 // with Finish or Abort.
@@ -42,7 +42,12 @@ func (c *ClickHouse) BeginEvents(ctx context.Context, fence Fence) (*Insert, err
 	if err != nil {
 		return nil, err
 	}
-	buffers, _ := blocks.Get().(*block.Events)
+	var buffers *block.Events
+	select {
+	case buffers = <-spareBlocks:
+	default:
+		buffers = new(block.Events)
+	}
 	if err := buffers.Attach(fenced.Batch); err != nil {
 		fenced.abort()
 		return nil, configError(err)
@@ -65,11 +70,12 @@ func (i *Insert) Append(partition schemas.Partition, events []schemas.Event) err
 func (i *Insert) Full() bool { return i.rows >= MaxInsertRows || i.bytes >= MaxInsertBytes }
 
 // Finish returns once the rows are on disk. After an error, any of them may be.
+// It must be called only once.
 func (i *Insert) Finish() error {
 	err := i.fenced.finish()
-	if i.block != nil {
-		blocks.Put(i.block)
-		i.block = nil
+	select {
+	case spareBlocks <- i.block:
+	default:
 	}
 	return err
 }

@@ -280,10 +280,12 @@ func evidenceLine(at time.Time, node, message string) string {
 	return strings.Join(slices.DeleteFunc([]string{at.UTC().Format("2006-01-02T15:04:05.000Z"), node, message}, func(s string) bool { return s == "" }), " ")
 }
 
+var withoutSubject = strings.NewReplacer(" of {subject}", "", " on {subject}", "", " {subject}", "")
+
 // fill puts the subject into a rule's text, or closes the gap if there is none.
 func fill(text, subject string) string {
 	if subject == "" {
-		text = strings.NewReplacer(" of {subject}", "", " on {subject}", "", " {subject}", "").Replace(text)
+		text = withoutSubject.Replace(text)
 	}
 	return strings.ReplaceAll(text, "{subject}", subject)
 }

@@ -19,7 +19,7 @@ alerts:
     escalates: true
     caused_by: [etcd_unavailable, webhook_failing, overloaded, slow_requests]
   - kind: overloaded
-    summary: Requests {subject} are being rejected with 429
+    summary: Requests are being rejected with 429 by the priority limits of {subject}
     likely_cause: Clients send more than the concurrency limits allow, as when all list again at once or one is in a loop.
     next_step: Group the 429s in the `requests` view by user agent, and slow that client or give it a FlowSchema of its own.
     min_count: 5

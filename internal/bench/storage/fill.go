@@ -13,7 +13,7 @@ import (
 )
 
 type fillCommand struct {
-	Data string `required:"" type:"path" help:"A new folder."`
+	Data string `required:"" type:"path" help:"A new folder, or one whose fill was interrupted."`
 	Rows int    `default:"100000000" help:"At least this many."`
 }
 
@@ -24,39 +24,36 @@ const seedHours = 2
 const rareWord = "zyzzyva"
 
 func (c *fillCommand) Run(ctx context.Context) error {
-	if _, err := os.Stat(c.Data); err == nil {
-		return fmt.Errorf("%s exists; give --data a new folder", c.Data)
-	}
 	db, err := openDatabase(ctx, c.Data)
 	if err != nil {
 		return err
 	}
 	defer db.close()
-	// Nothing may expire, however long the folder is kept. Merges would only slow the fill.
-	if err := db.exec(ctx, "ALTER TABLE klaxon.events REMOVE TTL", "SYSTEM STOP MERGES klaxon.events"); err != nil {
+	if err := db.exec(ctx, "SYSTEM STOP MERGES klaxon.events"); err != nil { // they would only slow the fill
 		return err
 	}
-	start := time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -7)
-	if err := storeFleet(ctx, db, start); err != nil {
-		return err
+	rows, err := db.number(ctx, "SELECT count() FROM klaxon.events")
+	if err == nil && rows == 0 {
+		err = storeFirstCopy(ctx, db)
 	}
-	afterStart := fmt.Sprintf("time >= toDateTime(%d)", start.Add(time.Hour).Unix())
-	err = db.exec(ctx,
-		"CREATE TABLE klaxon.seed ENGINE = Memory AS SELECT * FROM klaxon.events ORDER BY class, toStartOfHour(time), cluster, node, time",
-		"TRUNCATE TABLE klaxon.events",
-		copySeed(0, "NOT "+afterStart))
 	if err != nil {
 		return err
 	}
-	for copies, rows := 0, 0; rows < c.Rows; copies++ {
-		if err := db.exec(ctx, copySeed(copies, afterStart)); err != nil {
+	const afterStart = "(SELECT toStartOfDay(min(time)) + INTERVAL 1 HOUR FROM klaxon.events)"
+	err = db.exec(ctx, "DROP TABLE IF EXISTS klaxon.seed",
+		fmt.Sprintf(createSeed, fmt.Sprintf("time >= %s AND time < %[1]s + INTERVAL %d HOUR", afterStart, seedHours)))
+	if err != nil {
+		return err
+	}
+	copies, err := db.number(ctx, fmt.Sprintf("SELECT round(dateDiff('minute', %s, max(time)) / %d) FROM klaxon.events", afterStart, 60*seedHours))
+	if err != nil {
+		return err
+	}
+	for ; rows < c.Rows; copies++ {
+		if err := db.exec(ctx, copySeed(copies)); err != nil {
 			return err
 		}
-		count, err := db.text(ctx, "SELECT count() FROM klaxon.events")
-		if err != nil {
-			return err
-		}
-		if rows, err = strconv.Atoi(count); err != nil {
+		if rows, err = db.number(ctx, "SELECT count() FROM klaxon.events"); err != nil {
 			return err
 		}
 		fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), rows, "rows")
@@ -65,6 +62,27 @@ func (c *fillCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return db.printSize(ctx)
+}
+
+const createSeed = "CREATE TABLE klaxon.seed ENGINE = Memory AS SELECT * FROM klaxon.events WHERE %s ORDER BY class, toStartOfHour(time), cluster, node, time"
+
+func (d *database) number(ctx context.Context, query string) (int, error) {
+	text, err := d.text(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(text)
+}
+
+// storeFirstCopy stores the fleet's rows as if each had arrived in its own time.
+func storeFirstCopy(ctx context.Context, db *database) error {
+	if err := db.exec(ctx, "ALTER TABLE klaxon.events REMOVE TTL"); err != nil { // however long the folder is kept
+		return err
+	}
+	if err := storeFleet(ctx, db, time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -7)); err != nil {
+		return err
+	}
+	return db.exec(ctx, fmt.Sprintf(createSeed, "true"), "TRUNCATE TABLE klaxon.events", copySeed(0))
 }
 
 func storeFleet(ctx context.Context, db *database, start time.Time) error {
@@ -88,7 +106,7 @@ func storeFleet(ctx context.Context, db *database, start time.Time) error {
 
 // copySeed stores parsed rows again, with later times and offsets and new audit
 // ids, as if each had arrived within a second.
-func copySeed(number int, condition string) string {
+func copySeed(number int) string {
 	return fmt.Sprintf(`INSERT INTO klaxon.events
 WITH toIntervalHour(%d) AS shift, concat(seed.attrs['audit_id'], seed.attrs['audit-ID']) AS old,
 	toString(reinterpretAsUUID(murmurHash3_128(old, %d))) AS new
@@ -96,6 +114,6 @@ SELECT * REPLACE (
 	seed.time + shift AS time, seed.kafka_time + shift AS kafka_time, toStartOfSecond(seed.kafka_time) + shift + 1 AS stored_at,
 	seed.offset + %[2]d * 1000000 AS offset, replaceOne(seed.message, old, new) AS message,
 	mapFromArrays(mapKeys(seed.attrs), arrayMap((k, v) -> if(k IN ('audit_id', 'audit-ID'), new, v), mapKeys(seed.attrs), mapValues(seed.attrs))) AS attrs)
-FROM (SELECT * FROM klaxon.seed WHERE %s) AS seed
-SETTINGS max_threads = 1, min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 4000000000`, number*seedHours, number, condition)
+FROM klaxon.seed AS seed
+SETTINGS max_threads = 1, min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 4000000000`, number*seedHours, number)
 }
