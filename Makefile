@@ -30,7 +30,8 @@ mkdir -p bin/unfenced
 sed '$(1)' sink/insert.go > bin/unfenced/insert.go.txt
 echo '{"Replace": {"sink/insert.go": "bin/unfenced/insert.go.txt"}}' > bin/unfenced/overlay.json
 go build -overlay bin/unfenced/overlay.json -o bin/unfenced/klaxon ./cmd/klaxon
-go test ./internal/faults -count 1 -run TestFaults -only $(2) -faults 6 -binary $(CURDIR)/bin/unfenced/klaxon | grep 'rows are stored too often'
+go test ./internal/faults -count 1 -run TestFaults -only $(2) -faults 6 -binary $(CURDIR)/bin/unfenced/klaxon > bin/unfenced/log || true
+grep 'rows are stored too often' bin/unfenced/log || { cat bin/unfenced/log; false; }
 endef
 
 # A worker's peak memory through a backlog, an outage and floods.

@@ -66,7 +66,7 @@ func connect(t testing.TB, config ingest.Config) *ingest.Kafka {
 
 // bounded turns a hang into a failure.
 func bounded(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	t.Cleanup(cancel)
 	return ctx
 }

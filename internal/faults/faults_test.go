@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 	"time"
 
@@ -147,6 +148,18 @@ func (r *round) holdOpenInsert(w *worker, direction testenv.Direction) {
 	time.Sleep(flushed)
 }
 
+// takenOverFrom reports whether the other workers read every partition.
+func (r *round) takenOverFrom(frozen *worker) bool {
+	reading := 0
+	for _, w := range r.workers {
+		if w != frozen {
+			_, metrics := w.get("/metrics")
+			reading += strings.Count(metrics, "klaxon_partition_lag_records{")
+		}
+	}
+	return reading >= r.partitions
+}
+
 // wakeZombie freezes a worker that holds rows and has yet to open their insert.
 // It wakes once others have stored them, and only the fence stops it.
 func wakeZombie(r *round) {
@@ -157,7 +170,7 @@ func wakeZombie(r *round) {
 	r.kafka.Proxy.Heal()
 	time.Sleep(moment)
 	w.Signal(syscall.SIGSTOP)
-	time.Sleep(sessionTimeout + flushed)
+	r.await("the others to take over", func() bool { return r.takenOverFrom(w) })
 	w.link.Heal()
 	w.Signal(syscall.SIGCONT)
 }
@@ -169,7 +182,7 @@ func deliverInsertLate(r *round) {
 	time.Sleep(moment)
 	r.holdOpenInsert(w, testenv.ToServer)
 	w.Signal(syscall.SIGSTOP)
-	time.Sleep(sessionTimeout + flushed)
+	within(sessionTimeout+2*flushed, func() bool { return r.takenOverFrom(w) }) // they shouldn't
 	w.link.Heal()
 	time.Sleep(moment)
 	r.replace(w)

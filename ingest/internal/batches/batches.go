@@ -19,8 +19,9 @@ const (
 	// RejectedPrefix is how much of a rejected input is kept.
 	RejectedPrefix = 1 << 10
 
-	// GzipMagic and ZstdMagic start a compressed stream.
+	// GzipMagic starts a gzip stream.
 	GzipMagic = "\x1f\x8b"
+	// ZstdMagic starts a zstd stream.
 	ZstdMagic = "\x28\xb5\x2f\xfd"
 )
 

@@ -166,6 +166,6 @@ func (p *poller) deliverAll(ctx context.Context, response *kmsg.FetchResponse, a
 			behind = behind || c.next < stableEnd(answer)
 		}
 	}
-	p.cursors = append(unserved, served...)
+	p.cursors = append(p.cursors[:len(unserved)], served...)
 	return behind, nil
 }

@@ -65,7 +65,8 @@ func (s *splitter) fill() bool {
 	if s.end == len(s.buffer) {
 		s.buffer = append(s.buffer, make([]byte, min(len(s.buffer), MaxLine/4))...)
 	}
-	for n := 0; s.err == nil; {
+	for s.err == nil {
+		var n int
 		if n, s.err = s.source.Read(s.buffer[s.end:]); n > 0 {
 			s.end += n
 			return true
@@ -82,7 +83,10 @@ func (s *splitter) skipPreamble() {
 			break
 		}
 	}
-	for len(s.unread()) < len(utf8BOM) && bytes.HasPrefix([]byte(utf8BOM), s.unread()) && s.fill() {
+	for len(s.unread()) < len(utf8BOM) && bytes.HasPrefix([]byte(utf8BOM), s.unread()) {
+		if !s.fill() {
+			break
+		}
 	}
 	if bytes.HasPrefix(s.unread(), []byte(utf8BOM)) {
 		s.start += len(utf8BOM)

@@ -68,7 +68,8 @@ func (e *Encoder) Encode(messages []*schemas.Message, at int64, sequence Sequenc
 }
 
 func (e *Encoder) encodeRecord(message *schemas.Message, offsetDelta int64) {
-	r := append(e.record[:0], 0, 0) // no attributes, and the batch's time
+	r := e.record[:0]
+	r = append(r, 0, 0) // no attributes, and the batch's time
 	r = binary.AppendVarint(r, offsetDelta)
 	if message.Key == "" {
 		r = binary.AppendVarint(r, -1)
