@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test lint soak unfenced memory
+.PHONY: build test lint bench soak unfenced memory
 
 build:
 	go build -o bin/klaxon ./cmd/klaxon
@@ -13,6 +13,10 @@ test:
 lint:
 	go vet ./...
 	golangci-lint run
+
+# klaxon against its peers; docs/performance.md has the method.
+bench:
+	go run ./internal/bench/peers
 
 # Three rounds side by side, 510 faults in all. Example: make soak SEED=7
 SEED ?= 1

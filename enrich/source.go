@@ -17,7 +17,7 @@ import (
 
 const (
 	// The cache of sources starts afresh when it is this full.
-	maxCachedSources = 50_000
+	maxCachedSources = 32 << 10
 	maxNameBytes     = 253
 )
 

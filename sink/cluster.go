@@ -24,8 +24,9 @@ const smallInsert = "SETTINGS async_insert = 0, distributed_foreground_insert = 
 
 // read is each, for a query that must not miss a stored row.
 func (c *ClickHouse) read(ctx context.Context, what, query string, scan func(driver.Rows) error) error {
-	if c.layout.Cluster != "" {
-		query += " SETTINGS skip_unavailable_shards = 0, load_balancing = '" + loadBalancing + "'"
+	// The driver holds a few blocks of a result at once, and a flood has many rows.
+	if query += " SETTINGS max_block_size = 8192"; c.layout.Cluster != "" {
+		query += ", skip_unavailable_shards = 0, load_balancing = '" + loadBalancing + "'"
 	}
 	return c.each(ctx, what, query, scan)
 }

@@ -76,10 +76,12 @@ func (l *leader) run(ctx context.Context) error {
 	ticker := time.NewTicker(roundEvery)
 	defer ticker.Stop()
 	for {
+		began := time.Now()
 		if err := l.round(ctx); err != nil {
 			return err
 		}
 		l.health.report(partDetecting, nil)
+		l.rest(ctx, time.Since(began))
 		select {
 		case <-ctx.Done():
 			return nil
@@ -90,6 +92,19 @@ func (l *leader) run(ctx context.Context) error {
 		case <-l.stored:
 		case <-ticker.C:
 		}
+	}
+}
+
+// rest keeps detection to a small share of the time during a backlog, when
+// rounds are long. Fewer and larger ones cost less for each row.
+func (l *leader) rest(ctx context.Context, worked time.Duration) {
+	const behind, longest, restPerWork = 2 * time.Second, 3 * time.Second, 8
+	if l.watermark.caughtUp() || time.Since(l.watermark.time)+l.skew < behind {
+		return
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(min(restPerWork*worked, longest)):
 	}
 }
 

@@ -19,7 +19,7 @@ const (
 	// MaxRecordBytes is where a record goes on in a further row.
 	MaxRecordBytes = 1 << 20
 	// Past either of these, open records are closed early.
-	maxStreams   = 100_000
+	maxStreams   = 50_000
 	maxOpenBytes = 32 << 20
 
 	// idle closes a record at a partition's end; patience does if the record
