@@ -128,6 +128,6 @@ func (s *servers) checkChart(t *testing.T) {
 	}
 	s.ship(t, "chart", "licence check failed")
 	s.checkMainJob(t, "chart")
-	s.awaitSQL(t, "SELECT count() FROM events WHERE class = 'licence_expired'", "1")
+	s.awaitTrue(t, "SELECT count() = 1 FROM events WHERE class = 'licence_expired'")
 	s.checkConsolePassword(t)
 }

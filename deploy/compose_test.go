@@ -77,7 +77,7 @@ func (s *servers) checkCompose(t *testing.T) {
 	s.klaxon(t, demo.Command, demo.Environment).start(t)
 	s.klaxon(t, worker.Command, worker.Environment).start(t)
 	awaitOK(t, s.localize(worker.Healthcheck.Test[len(worker.Healthcheck.Test)-1]))
-	s.awaitSQL(t, "SELECT count() > 0 FROM alerts WHERE kind = 'restart_loop'", "1")
+	s.awaitTrue(t, "SELECT count() > 0 FROM alerts WHERE kind = 'restart_loop'")
 	s.checkMainJob(t, "compose")
 	s.checkConsolePassword(t)
 	s.klaxon(t, []string{"doctor"}, worker.Environment).run(t)

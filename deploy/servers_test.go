@@ -85,9 +85,9 @@ func (s *servers) sql(t *testing.T, query string) string {
 	return s.klaxon(t, []string{"sql", "--clickhouse", s.dsn, query}, nil).run(t)
 }
 
-func (s *servers) awaitSQL(t *testing.T, query, want string) {
+func (s *servers) awaitTrue(t *testing.T, query string) {
 	t.Helper()
-	eventually(t, query+" to give "+want, func() bool { return s.sql(t, query) == want })
+	eventually(t, query+" to be true", func() bool { return s.sql(t, query) == "1" })
 }
 
 func (s *servers) ship(t *testing.T, cluster, message string) {
@@ -99,7 +99,7 @@ func (s *servers) ship(t *testing.T, cluster, message string) {
 // checkMainJob follows a line from Kafka to a row, and to an alert on NATS.
 func (s *servers) checkMainJob(t *testing.T, cluster string) {
 	s.ship(t, cluster, "etcdserver: mvcc: database space exceeded")
-	s.awaitSQL(t, "SELECT count() > 0 FROM events WHERE cluster = '"+cluster+"'", "1")
+	s.awaitTrue(t, "SELECT count() > 0 FROM events WHERE cluster = '"+cluster+"'")
 	alerts := s.klaxon(t, []string{"alerts", "--json", "--nats", "nats://" + s.nats, "--cluster", cluster}, nil)
 	eventually(t, "an alert", func() bool { return strings.Contains(alerts.run(t), "etcd_no_space") })
 }

@@ -58,7 +58,7 @@ func (s *servers) checkCollector(t *testing.T) {
 	awaitWhole := func(records int) {
 		t.Helper()
 		const rows = " FROM events WHERE cluster = 'collector'"
-		s.awaitSQL(t, fmt.Sprint("SELECT sum(lines) >= ", 3*records, rows), "1")
+		s.awaitTrue(t, fmt.Sprint("SELECT sum(lines) >= ", 3*records, rows))
 		got := s.sql(t, "SELECT count(), uniqExactIf(attrs['n'], lines = 3 AND message LIKE '%\\n\\tsplit here%'), uniqExact(partition), any(node)"+rows)
 		if want := fmt.Sprintf("%d\t%[1]d\t1\tcp-1", records); got != want {
 			t.Fatalf("rows, whole records, partitions and node are %q, want %q", got, want)

@@ -42,7 +42,7 @@ func (*completionCommand) Help() string {
 	return "    source <(klaxon completion bash)     # or zsh\n    klaxon completion fish | source"
 }
 
-func (c *completionCommand) Run(env *environment) error {
+func (c *completionCommand) Run(env *environment) error { //nolint:unparam // kong wants an error
 	env.stdout.Printf("%s", completionScripts[c.Shell])
 	return nil
 }
@@ -52,7 +52,7 @@ type completeCommand struct {
 	Words []string `arg:"" optional:""`
 }
 
-func (c *completeCommand) Run(parsed *kong.Context, env *environment) error {
+func (c *completeCommand) Run(parsed *kong.Context, env *environment) error { //nolint:unparam // kong wants an error
 	for _, offer := range complete(parsed.Model.Node, c.Words) {
 		env.stdout.Printf("%s\t%s\n", offer.word, offer.help)
 	}

@@ -26,11 +26,14 @@ func (c *doctorCommand) Run(ctx context.Context, env *environment) error {
 	}
 	s, failed := env.stdout, false
 	checks := &doctor.Doctor{Report: func(verdict doctor.Verdict, text string) {
-		mark := s.Paint(terminal.Green, "ok  ")
-		if verdict == doctor.Warn {
+		var mark string
+		switch verdict {
+		case doctor.Warn:
 			mark = s.Paint(terminal.Yellow, "warn")
-		} else if verdict == doctor.Fail {
+		case doctor.Fail:
 			mark, failed = s.Paint(terminal.Red, "FAIL"), true
+		default:
+			mark = s.Paint(terminal.Green, "ok  ")
 		}
 		lines := []string{terminal.Safe(text)}
 		if s.Interactive {

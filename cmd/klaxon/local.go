@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"klaxon/internal/config"
-	"klaxon/internal/demo"
 	"klaxon/internal/local"
 	"klaxon/internal/terminal"
 	"klaxon/schemas"
@@ -115,21 +114,7 @@ func (c *localCommand) feed(ctx context.Context, env *environment, service *serv
 	if !c.playsDemo() {
 		return nil
 	}
-	topics, err := kafka.Topics(ctx, []string{topic})
-	if err != nil {
-		return err
-	}
-	progress, err := kafka.Offsets(ctx, service.config.Group.ID, topics)
-	if err != nil {
-		return err
-	}
-	fresh := true
-	for _, p := range progress {
-		fresh = fresh && p.End == 0
-	}
-	producer := kafka.Producer(topic)
-	defer producer.Close()
-	return demo.Play(ctx, producer.Send, fresh)
+	return playDemo(ctx, kafka, topic)
 }
 
 func (c *localCommand) welcome(env *environment, at local.Endpoints) {

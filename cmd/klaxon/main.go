@@ -131,7 +131,7 @@ func newLogger(screen terminal.Screen, level string) zerolog.Logger {
 
 type versionCommand struct{}
 
-func (versionCommand) Run(env *environment) error {
+func (versionCommand) Run(env *environment) error { //nolint:unparam // kong wants an error
 	built, _ := debug.ReadBuildInfo()
 	name := version
 	if name == "" {

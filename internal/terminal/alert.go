@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +43,7 @@ func (s Screen) Alert(a *schemas.Alert, brief bool) {
 	s.Field("why", a.LikelyCause)
 	s.Field("next", a.NextStep)
 	seen := Lasted(a)
-	if where := append(a.Nodes[:len(a.Nodes):len(a.Nodes)], a.Clusters...); strings.Join(where, "") != "" {
+	if where := slices.Concat(a.Nodes, a.Clusters); strings.Join(where, "") != "" {
 		seen += ", on " + Clip(strings.Join(where, ", "), 200)
 	}
 	if seen += "; id " + a.ID; a.CausedBy != "" {

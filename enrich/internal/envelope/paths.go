@@ -5,7 +5,7 @@ package envelope
 type field uint8
 
 const (
-	noField field = iota
+	_ field = iota // The zero value is no field.
 
 	fieldLog
 	fieldMessage

@@ -267,7 +267,7 @@ func (u *Unwrapper) unknown(line string) (string, bool) {
 			at = -1
 		}
 	}
-	if at <= 0 || !strings.Contains(" \t>:|]", line[at-1:at]) || strings.Contains(line[:at], `"`) {
+	if at <= 0 || strings.IndexByte(" \t>:|]", line[at-1]) < 0 || strings.Contains(line[:at], `"`) {
 		return "", false
 	}
 	for word := range strings.FieldsSeq(line[:at]) {
