@@ -59,8 +59,10 @@ func (r *rig) verifyRows() (rows int) {
 		parsed, err := exec.Command(binary(r), "parse", "--timezone=UTC", "--cluster", cluster, "--node", node, path).Output()
 		r.check(err)
 		rows += r.tally(surplus, parsed, -1)
+		// A source at a time, since a soak's rows take gigabytes. The count below finds any of another source.
+		r.tally(surplus, []byte(r.sql(fmt.Sprintf("SELECT %s FROM klaxon.events WHERE cluster = '%s' AND node = '%s' "+
+			"SETTINGS date_time_output_format = 'iso' FORMAT JSONEachRow", rowColumns, cluster, node))), +1)
 	}
-	r.tally(surplus, []byte(r.sql("SELECT "+rowColumns+" FROM klaxon.events SETTINGS date_time_output_format = 'iso' FORMAT JSONEachRow")), +1)
 	var extra, missing []string
 	for key, count := range surplus {
 		if count > 0 {
