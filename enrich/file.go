@@ -43,8 +43,10 @@ type File struct {
 
 	started bool
 	reading int64 // the latest line's clock, taken as UTC
-	hint    schemas.Hint
-	arena   text.Arena
+	// second is that clock as it was written. The hint is no finer.
+	second [len("0102 15:04:05")]byte
+	hint   schemas.Hint
+	arena  text.Arena
 }
 
 // NewFile returns the state for reading one file.
@@ -144,16 +146,24 @@ func (f *File) Annotate(lines []schemas.Message) {
 		if f.indent != "" {
 			f.unindent(m)
 		}
-		if header, at := klog.Find(m.Value, headerSearchBytes); at >= 0 {
-			// Logs run forwards, but pastes and merged files also step back a little.
-			f.reading = header.Wall.NotAfter(f.reading + 270*stamp.Day)
-			f.stamp()
-		} else if strings.Contains(text.Head(m.Value, 6), "==> ") {
-			f.enterSection(m.Value)
+		if !klog.Begins(m.Value) || m.Value[1:1+len(f.second)] != string(f.second[:]) {
+			f.follow(m.Value)
 		}
 		rejected := m.Hint.Rejected
 		m.Hint = f.hint
 		m.Hint.Rejected = rejected
+	}
+}
+
+// follow moves the hint on to a line's time or section.
+func (f *File) follow(line string) {
+	if header, at := klog.Find(line, headerSearchBytes); at >= 0 {
+		// Logs run forwards, but pastes and merged files also step back a little.
+		f.reading = header.Wall.NotAfter(f.reading + 270*stamp.Day)
+		copy(f.second[:], line[at+1:])
+		f.stamp()
+	} else if strings.Contains(text.Head(line, 6), "==> ") {
+		f.enterSection(line)
 	}
 }
 

@@ -62,12 +62,19 @@ type namer struct {
 
 	topic     string
 	fromTopic []string // per mapping
+	// byKey has the sources of this topic's bare lines whose message has only a key.
+	byKey map[string]*assemble.Source
+	// latest is the source of latestMessage's bare line.
+	latest        *assemble.Source
+	latestMessage *schemas.Message
 }
 
 func (n *namer) enterTopic(topic string) {
+	n.latestMessage = nil // its batch is gone
 	if topic == n.topic && n.fromTopic != nil {
 		return
 	}
+	n.byKey = map[string]*assemble.Source{}
 	n.topic, n.fromTopic = topic, make([]string, len(n.mappings))
 	for i, m := range n.mappings {
 		if m.topic == nil {
@@ -88,9 +95,34 @@ func header(m *schemas.Message, key string) string {
 	return ""
 }
 
-// source names a line's cluster and node by the first that has them of: the
-// headers, the user's mappings, the envelope, the key, the topic's name.
+// source returns what resolve does, but sooner for a line that no wrapping names.
 func (n *namer) source(m *schemas.Message, origin *envelope.Origin, mapped []string) *assemble.Source {
+	if len(origin.Cluster)+len(origin.Node)+len(origin.Program)+len(origin.Stream)+len(m.Hint.Program)+len(mapped) > 0 {
+		return n.resolve(m, origin, mapped)
+	}
+	if len(m.Headers) > 0 {
+		// Neighbours with equal headers share them.
+		before := n.latestMessage
+		if before == nil || len(before.Headers) != len(m.Headers) || &before.Headers[0] != &m.Headers[0] || before.Key != m.Key {
+			n.latest, n.latestMessage = n.resolve(m, origin, mapped), m
+		}
+		return n.latest
+	}
+	source := n.byKey[m.Key]
+	if source == nil {
+		source = n.resolve(m, origin, mapped)
+		cluster, node := splitKey(m.Key)
+		spreadsLoad := m.Key != "" && cluster == "" && node == ""
+		if !spreadsLoad && len(m.Key) <= maxNameBytes && len(n.byKey) < maxCachedSources {
+			n.byKey[strings.Clone(m.Key)] = source
+		}
+	}
+	return source
+}
+
+// resolve names a line's cluster and node by the first that has them of: the
+// headers, the user's mappings, the envelope, the key, the topic's name.
+func (n *namer) resolve(m *schemas.Message, origin *envelope.Origin, mapped []string) *assemble.Source {
 	cluster, node := header(m, schemas.HeaderCluster), header(m, schemas.HeaderNode)
 	n.labels = n.labels[:0]
 	for i := range n.mappings {
@@ -139,6 +171,7 @@ func (n *namer) source(m *schemas.Message, origin *envelope.Origin, mapped []str
 
 	if len(n.sources) >= maxCachedSources {
 		clear(n.sources)
+		clear(n.byKey)
 	}
 	source := &assemble.Source{ID: stream, Cluster: ownName(cluster), Node: ownName(node), Program: ownName(program)}
 	for _, label := range n.labels {

@@ -110,6 +110,11 @@ type Detector struct {
 	rates    int
 	details  int
 	novelty  novelty
+
+	// The latest signal's, which the next one mostly shares.
+	latestCluster *cluster
+	latestNode    *node
+	latestRule    *rules.Rule
 }
 
 // New returns a Detector of the failures that rules name.
@@ -163,7 +168,9 @@ func (d *Detector) Observe(s *schemas.Signal) {
 	seen, arrival := span{s.First, s.Last}, span{s.Arrived, s.Arrived}
 	before := n.seen
 	n.seen.include(seen)
-	n.arrival.include(arrival)
+	if !s.Arrived.IsZero() {
+		n.arrival.include(arrival)
+	}
 	if d.learns {
 		c.hear(s)
 		if minuteOf(before.first) != minuteOf(n.seen.first) || minuteOf(before.last) != minuteOf(n.seen.last) {
@@ -171,7 +178,10 @@ func (d *Detector) Observe(s *schemas.Signal) {
 		}
 	}
 
-	rule := d.catalog.Rule(s.Class)
+	if d.latestRule == nil || d.latestRule.Class != s.Class {
+		d.latestRule = d.catalog.Rule(s.Class)
+	}
+	rule := d.latestRule
 	if rule != nil && rule.Stage != "" {
 		n.addMark(rule, s)
 		c.named, c.config = nil, nil
@@ -199,9 +209,14 @@ func (d *Detector) Observe(s *schemas.Signal) {
 }
 
 func (d *Detector) source(clusterName, nodeName string) (*cluster, *node) {
+	if d.latestNode != nil && d.latestNode.name == nodeName && d.latestCluster.name == clusterName {
+		return d.latestCluster, d.latestNode
+	}
 	c := d.clusters[clusterName]
-	if c != nil && c.nodes[nodeName] != nil {
-		return c, c.nodes[nodeName]
+	if c != nil {
+		if d.latestCluster, d.latestNode = c, c.nodes[nodeName]; d.latestNode != nil {
+			return c, d.latestNode
+		}
 	}
 	if d.nodes >= maxNodes || c != nil && len(c.nodes) >= maxNodesPerCluster {
 		return nil, nil
@@ -292,6 +307,7 @@ func explains(cause, symptom *Incident) bool {
 
 // Forget drops what arrived longer than History ago, which bounds memory.
 func (d *Detector) Forget(now time.Time) {
+	d.latestCluster, d.latestNode = nil, nil
 	horizon, fleetCrowded := now.Add(-History), d.nodes > maxNodes/2
 	for name, c := range d.clusters {
 		maps.DeleteFunc(c.series, func(_ seriesKey, s *series) bool { return s.forget(horizon) })

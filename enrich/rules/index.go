@@ -1,11 +1,14 @@
 package rules
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
 
 	"klaxon/enrich/internal/phrase"
+	"klaxon/enrich/internal/text"
+	"klaxon/schemas"
 )
 
 // ellipsis separates phrases that must all occur.
@@ -45,15 +48,29 @@ func checkMatch(match string) error {
 // index leads from a record to the few rules worth checking, so the cost of
 // matching doesn't grow with the catalogue.
 type index struct {
-	byPrefix map[string][]*alternative
+	// byPrefix has the anchored alternatives that have no long phrase.
+	byPrefix *[1 << prefixBits][]*alternative
 	// long has every long phrase of every rule and cause. Short ones need denser
 	// sampling, so they are indexed only where a rule has no other.
 	long, short phraseIndex
-	byRecord    map[Record]*recordRules
+	byRecord    []recordRules // in the order of records
+}
+
+const prefixBits = 10
+
+// prefixSlot hashes the first phrase.MinLength bytes of s.
+func prefixSlot(s string) uint32 {
+	return binary.LittleEndian.Uint32(text.Bytes(s)) * 0x9e3779b1 >> (32 - prefixBits)
+}
+
+func (x *index) rulesFor(record Record) *recordRules {
+	return &x.byRecord[slices.Index(records, record)]
 }
 
 // recordRules are the rules for one kind of record.
 type recordRules struct {
+	// reads says, by rank, which apply.
+	reads []bool
 	// unphrased has the ranks of those with no phrase.
 	unphrased []int
 	// phrased is whether any has one; if not, the text needn't be searched.
@@ -92,18 +109,21 @@ func (x *index) terms(phrases []string) []term {
 }
 
 func newIndex(rules []*Rule) index {
-	x := index{byPrefix: map[string][]*alternative{}, byRecord: map[Record]*recordRules{}}
+	x := index{byPrefix: new([1 << prefixBits][]*alternative), byRecord: make([]recordRules, len(records))}
 	x.long.ids, x.short.ids = map[string]int{}, map[string]int{}
-	for _, record := range records {
-		x.byRecord[record] = &recordRules{}
-	}
 	for rank, rule := range rules {
 		rule.unless = x.terms(rule.Unless)
 		for _, cause := range rule.causes {
 			cause.terms = x.terms(cause.Match)
 		}
-		for record, known := range x.byRecord {
-			if rule.reads(record) && len(rule.Match) == 0 {
+		for severity := range schemas.SeverityFatal + 1 {
+			if len(rule.Severity) > 0 && !slices.Contains(rule.Severity, severity.String()) {
+				rule.barredSeverities |= 1 << severity
+			}
+		}
+		for i, record := range records {
+			known := &x.byRecord[i]
+			if known.reads = append(known.reads, rule.reads(record)); rule.reads(record) && len(rule.Match) == 0 {
 				known.unphrased = append(known.unphrased, rank)
 			} else if rule.reads(record) {
 				known.phrased = true
@@ -113,7 +133,7 @@ func newIndex(rules []*Rule) index {
 			x.addAlternative(rank, match)
 		}
 	}
-	x.long.Index, x.short.Index = phrase.NewIndex(x.long.phrases, false), phrase.NewIndex(x.short.phrases, false)
+	x.long.Index, x.short.Index = phrase.NewIndex(x.long.phrases), phrase.NewIndex(x.short.phrases)
 	return x
 }
 
@@ -128,7 +148,7 @@ func (x *index) addAlternative(rank int, match string) {
 	case len(longest) >= phrase.LongLength:
 		x.long.lead(longest, a)
 	case len(a.prefix) >= phrase.MinLength:
-		x.byPrefix[a.prefix[:phrase.MinLength]] = append(x.byPrefix[a.prefix[:phrase.MinLength]], a)
+		x.byPrefix[prefixSlot(a.prefix)] = append(x.byPrefix[prefixSlot(a.prefix)], a)
 	default:
 		x.short.lead(longest, a)
 	}

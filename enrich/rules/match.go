@@ -13,27 +13,35 @@ import (
 type Matcher struct {
 	// Of the record at hand:
 	wording string
-	// searched is whether found has all the long phrases in the wording.
+	// searched is whether the wording was searched for all phrases.
 	searched bool
-	found    []int
+	// number counts records. found has it for each long phrase in this one.
+	number uint64
+	found  []uint64
 
-	shortFound []int
-	matches    []phrase.Match
+	long, short []phrase.Match
 }
 
-func (m *Matcher) search(x *phraseIndex, ids []int) []int {
-	m.matches = x.AppendMatches(m.matches[:0], m.wording)
-	for _, match := range m.matches {
-		if !slices.Contains(ids, match.Phrase) {
-			ids = append(ids, match.Phrase)
+func (m *Matcher) search(c *Catalog) {
+	if m.number++; len(m.found) < len(c.long.phrases) {
+		m.found = make([]uint64, len(c.long.phrases))
+	}
+	matches := c.long.AppendMatches(m.long[:0], m.wording)
+	m.long = matches[:0]
+	for _, match := range matches {
+		if m.found[match.Phrase] != m.number {
+			m.found[match.Phrase], m.long = m.number, append(m.long, match)
 		}
 	}
-	return ids
+	if m.short = c.short.AppendMatches(m.short[:0], m.wording); len(m.short) > 1 {
+		slices.SortFunc(m.short, func(a, b phrase.Match) int { return a.Phrase - b.Phrase })
+		m.short = slices.CompactFunc(m.short, func(a, b phrase.Match) bool { return a.Phrase == b.Phrase })
+	}
 }
 
 func (m *Matcher) has(t *term) bool {
 	if t.id >= 0 && m.searched {
-		return slices.Contains(m.found, t.id)
+		return m.found[t.id] == m.number
 	}
 	return strings.Contains(m.wording, t.text)
 }
@@ -48,40 +56,43 @@ func (m *Matcher) hasAny(terms []term) bool {
 }
 
 func (m *Matcher) holds(a *alternative) bool {
+	if a.prefix != "" && !strings.HasPrefix(m.wording, a.prefix) {
+		return false
+	}
 	for i := range a.terms {
 		if !m.has(&a.terms[i]) {
 			return false
 		}
 	}
-	return strings.HasPrefix(m.wording, a.prefix)
+	return true
 }
 
 // Classify sets ev's class, and its subject and cause where the rule finds
 // them. wording is the message without its quoting. It returns the first rule
 // that applies, or nil.
 func (m *Matcher) Classify(c *Catalog, ev *schemas.Event, record Record, wording string) *Rule {
-	best, candidates := len(c.Rules), c.byRecord[record]
+	best, candidates := len(c.Rules), c.rulesFor(record)
 	try := func(alternatives []*alternative) {
 		for _, a := range alternatives {
-			if a.rank < best && m.holds(a) && m.admits(c.Rules[a.rank], ev, record) {
+			if a.rank < best && candidates.reads[a.rank] && m.holds(a) && m.admits(c.Rules[a.rank], ev) {
 				best = a.rank
 			}
 		}
 	}
 	if m.wording, m.searched = wording, candidates.phrased; m.searched {
-		m.found, m.shortFound = m.search(&c.long, m.found[:0]), m.search(&c.short, m.shortFound[:0])
-		for _, id := range m.found {
-			try(c.long.users[id])
+		m.search(c)
+		for _, match := range m.long {
+			try(c.long.users[match.Phrase])
 		}
-		for _, id := range m.shortFound {
-			try(c.short.users[id])
+		for _, match := range m.short {
+			try(c.short.users[match.Phrase])
 		}
 		if len(wording) >= phrase.MinLength {
-			try(c.byPrefix[wording[:phrase.MinLength]])
+			try(c.byPrefix[prefixSlot(wording)])
 		}
 	}
 	for _, rank := range candidates.unphrased {
-		if rank < best && m.admits(c.Rules[rank], ev, record) {
+		if rank < best && m.admits(c.Rules[rank], ev) {
 			best = rank
 		}
 	}
@@ -104,10 +115,9 @@ func (r *Rule) reads(record Record) bool {
 	return record != RecordForeign && record != RecordRejected && record != RecordFragment
 }
 
-// admits checks all but the rule's `match`.
-func (m *Matcher) admits(r *Rule, ev *schemas.Event, record Record) bool {
-	if len(r.Severity) > 0 && !slices.Contains(r.Severity, ev.Severity.String()) || !r.reads(record) ||
-		len(r.Files) > 0 && !slices.Contains(r.Files, text.After(ev.File, '/')) {
+// admits checks all but the rule's `match` and `records`.
+func (m *Matcher) admits(r *Rule, ev *schemas.Event) bool {
+	if r.barredSeverities>>uint8(ev.Severity)&1 != 0 || len(r.Files) > 0 && !slices.Contains(r.Files, text.After(ev.File, '/')) {
 		return false
 	}
 	for _, want := range r.attrs {

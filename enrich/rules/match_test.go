@@ -18,7 +18,7 @@ func plainClassify(c *Catalog, ev *schemas.Event, record Record, wording string)
 	}
 	ev.Class = Unclassified
 	for _, rule := range c.Rules {
-		if m.admits(rule, ev, record) && (len(rule.Match) == 0 || slices.ContainsFunc(rule.Match, holds)) {
+		if rule.reads(record) && m.admits(rule, ev) && (len(rule.Match) == 0 || slices.ContainsFunc(rule.Match, holds)) {
 			m.describe(rule, ev)
 			return
 		}

@@ -92,6 +92,8 @@ type Rule struct {
 	subjects []template
 	causes   []*Cause
 	attrs    schemas.Attrs
+	// barredSeverities has a bit for each that Severity leaves out.
+	barredSeverities uint8
 }
 
 // PossibleCauses returns the causes that the rule looks for, in order.

@@ -33,8 +33,7 @@ func (u *Unwrapper) jsonValue(scan *jsonscan.Scanner) bool {
 	}
 	var f fields
 	start := scan.Pos
-	u.path = u.path[:0]
-	if f.keys = u.collect(scan, &f); scan.Err != nil {
+	if f.keys = u.collect(scan, &u.paths.top, &f); scan.Err != nil {
 		return false
 	}
 	outer := u.origin
@@ -44,28 +43,24 @@ func (u *Unwrapper) jsonValue(scan *jsonscan.Scanner) bool {
 }
 
 // collect gathers the fields of the object at scan and counts its keys.
-func (u *Unwrapper) collect(scan *jsonscan.Scanner, f *fields) (keys int) {
+func (u *Unwrapper) collect(scan *jsonscan.Scanner, known *keyTable, f *fields) (keys int) {
 	if !scan.Enter('{') {
 		return 0
 	}
-	parent := len(u.path)
 	for key, ok := scan.Key(); ok; key, ok = scan.Key() {
 		keys++
-		u.path = append(u.path[:parent], key...)
-		to := u.paths.targets[string(u.path)]
+		to := known.find(key)
 		if to == nil {
 			scan.Value()
 			continue
 		}
-		scan.Peek()
-		start := scan.Pos
-		if to.parent && scan.Peek() == '{' {
-			u.path = append(u.path, '.')
-			u.collect(scan, f)
+		if to.inner != nil && scan.Peek() == '{' {
+			start := scan.Pos
+			u.collect(scan, to.inner, f)
+			u.record(to, scan.Text[start:scan.Pos], f)
 		} else {
-			scan.Value()
+			u.record(to, scan.Value(), f)
 		}
-		u.record(to, scan.Text[start:scan.Pos], f)
 	}
 	return keys
 }
@@ -79,7 +74,12 @@ func (u *Unwrapper) record(to *target, value string, f *fields) {
 	}
 }
 
-func (u *Unwrapper) get(f *fields, name field) string { return jsonscan.Scalar(u.arena, f.value[name]) }
+func (u *Unwrapper) get(f *fields, name field) string {
+	if f.value[name] == "" { // as most are, which spares a call
+		return ""
+	}
+	return jsonscan.Scalar(u.arena, f.value[name])
+}
 
 func (u *Unwrapper) object(whole string, f *fields) bool {
 	v := &f.value

@@ -54,7 +54,7 @@ func (u *Unwrapper) structuredBody(json string) {
 func (u *Unwrapper) describeJSON(attributes string) {
 	var f fields
 	for attribute := range jsonscan.Elements(attributes) {
-		if to := u.paths.targets[jsonscan.Scalar(u.arena, jsonscan.Field(attribute, "key"))]; to != nil {
+		if to := u.paths.top.find(jsonscan.Scalar(u.arena, jsonscan.Field(attribute, "key"))); to != nil {
 			mark := u.arena.Mark()
 			u.plainJSON(jsonscan.Field(attribute, "value"), 0)
 			u.record(to, u.arena.Since(mark), &f)

@@ -148,7 +148,7 @@ func (u *Unwrapper) recordProtobuf(record, node string) {
 func (u *Unwrapper) describeProtobuf(message string, attributes protowire.Number) {
 	var f fields
 	for attribute := range protoChildren(message, attributes) {
-		if to := u.paths.targets[protoChild(attribute, pairKey)]; to != nil {
+		if to := u.paths.top.find(protoChild(attribute, pairKey)); to != nil {
 			mark := u.arena.Mark()
 			u.protobufAsJSON(protoChild(attribute, pairValue), 0)
 			u.record(to, u.arena.Since(mark), &f)

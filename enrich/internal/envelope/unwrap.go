@@ -60,7 +60,6 @@ type Unwrapper struct {
 	depth    int
 	lines    int
 	inflated int
-	path     []byte
 	inflater
 }
 
@@ -110,6 +109,10 @@ func (u *Unwrapper) nested(inner string, read func(*Unwrapper, string)) {
 
 // text reads lines of any form. Only the last can be partial.
 func (u *Unwrapper) text(data string) {
+	if text.IsPrintable(data) { // one line, with nothing to strip
+		u.line(data)
+		return
+	}
 	partial := u.origin.Partial
 	for more := true; more && u.lines <= MaxLines; {
 		var line string

@@ -47,6 +47,21 @@ func (s *Scanner) Enter(open byte) bool {
 // Key returns the entered object's next key, still escaped, and stands before
 // its value. At the object's end it steps out and returns false.
 func (s *Scanner) Key() (string, bool) {
+	// Shippers write no white space, so this first tries ,"key": as it stands.
+	json, open := s.Text, s.Pos
+	if open < len(json) && json[open] == ',' {
+		open++
+	}
+	if open < len(json) && json[open] == '"' {
+		if end := text.QuoteEnd(json, open); end > 0 && end < len(json) && json[end] == ':' {
+			s.Pos = end + 1
+			return json[open+1 : end-1], true
+		}
+	}
+	return s.spacedKey()
+}
+
+func (s *Scanner) spacedKey() (string, bool) {
 	if !s.more('}') {
 		return "", false
 	}

@@ -24,6 +24,7 @@ type Parser struct {
 	arena    *text.Arena
 	redactor redact.Redactor
 	matcher  rules.Matcher
+	patterns pattern.Finder
 	attrs    schemas.Attrs // backs every event's Attrs
 	first    int           // where the current event's begin
 	steps    []step
@@ -45,9 +46,7 @@ func (p *Parser) set(key, value string) {
 
 func (p *Parser) get(key string) string { return p.attrs[p.first:].Get(key) }
 
-func (p *Parser) clean(s string) string {
-	return p.redactor.Redact(p.arena, p.arena.ValidUTF8(s))
-}
+func (p *Parser) clean(s string) string { return p.redactor.Redact(p.arena, s) }
 
 // reading is what a record's fields say, for classifying it.
 type reading struct {
@@ -98,7 +97,7 @@ func (p *Parser) classify(ev *schemas.Event, read reading, catalog *rules.Catalo
 
 	rule := p.matcher.Classify(catalog, ev, read.kind, text.Head(read.wording, maxClassified))
 	if ev.Pattern = read.pattern; ev.Pattern == "" {
-		ev.Pattern = pattern.Of(p.arena, read.wording, ev.Subject)
+		ev.Pattern = p.patterns.Of(p.arena, read.wording, ev.Subject)
 	}
 	ev.PatternID = pattern.ID(p.arena, ev.Pattern)
 	return rule
@@ -117,7 +116,7 @@ func (p *Parser) read(ev *schemas.Event, r *assemble.Record) reading {
 		ev.Format, ev.Severity = schemas.FormatRejected, schemas.SeverityWarning
 		ev.Message = p.clean(withoutBodies(r.Text))
 		p.set("reason", p.arena.ValidUTF8(r.Reason))
-		return reading{kind: rules.RecordRejected, pattern: pattern.Of(p.arena, p.get("reason"), "")}
+		return reading{kind: rules.RecordRejected, pattern: p.patterns.Of(p.arena, p.get("reason"), "")}
 	default:
 		return p.headerless(ev, r)
 	}
@@ -211,7 +210,7 @@ func (p *Parser) structured(ev *schemas.Event) reading {
 		}
 	}
 	wording := p.arena.Since(mark)
-	return reading{kind: rules.RecordLog, wording: withoutStack(wording), pattern: pattern.Of(p.arena, constant, "")}
+	return reading{kind: rules.RecordLog, wording: withoutStack(wording), pattern: p.patterns.Of(p.arena, constant, "")}
 }
 
 func isError(key string) bool { return key == "err" || key == "error" || key == "panic" }

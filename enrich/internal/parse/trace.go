@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"klaxon/enrich/internal/klog"
-	"klaxon/enrich/internal/pattern"
 	"klaxon/enrich/internal/text"
 	"klaxon/enrich/rules"
 	"klaxon/schemas"
@@ -60,7 +59,7 @@ func (p *Parser) trace(ev *schemas.Event) reading {
 	if p.get("url") != "" {
 		read.kind = rules.RecordTrace
 	}
-	masked := pattern.Of(p.arena, name, "")
+	masked := p.patterns.Of(p.arena, name, "")
 	mark := p.arena.Mark()
 	p.arena.Add(`Trace[<*>]: "`)
 	p.arena.Add(masked)

@@ -4,11 +4,12 @@ package pattern
 
 import (
 	"encoding/binary"
-	"encoding/hex"
+	"math/bits"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
+	"klaxon/enrich/internal/bytescan"
 	"klaxon/enrich/internal/text"
 )
 
@@ -21,9 +22,9 @@ const (
 	maxScanned = 1024
 )
 
-// Bits that say what a byte does in a word. A byte with none ends the word.
+// What a byte does in a word. A byte with no role ends the word.
 const (
-	plain    = 1 << iota
+	plain    = iota + 1
 	variable // makes its word a value: an address, a path, a number
 	inner    // does so too, unless it ends the word
 )
@@ -42,73 +43,96 @@ var roles = func() (roles [256]uint8) {
 	return roles
 }()
 
-// marks are the bytes without which no word is a value: those in it, and those
-// that come before it.
-var marks = func() (marks [256]bool) {
-	for c, role := range roles {
-		marks[c] = role&(variable|inner) != 0 || c == '=' || c == '"' || c == '\''
-	}
-	return marks
-}()
+// The sets of bytes that show which words may be values.
+const (
+	wordEnds = iota
+	variableBytes
+	innerBytes
+	valueOpeners
+)
 
-// Of returns the pattern of message's first line, built in arena. subject, if
-// not empty, is masked too.
-func Of(arena *text.Arena, message, subject string) string {
+var sets = bytescan.NewSets([...]func(byte) bool{
+	wordEnds:      func(c byte) bool { return roles[c] == 0 },
+	variableBytes: func(c byte) bool { return roles[c] == variable },
+	innerBytes:    func(c byte) bool { return roles[c] == inner },
+	valueOpeners:  func(c byte) bool { return c == '=' || c == '"' || c == '\'' },
+})
+
+// Finder is one goroutine's scratch space.
+type Finder struct{ blocks []bytescan.Block }
+
+// Of returns the pattern of message's first line, which points into message or
+// arena. subject, if not empty, is masked too.
+func (f *Finder) Of(arena *text.Arena, message, subject string) string {
 	s := text.FirstLine(text.Head(message, maxScanned))
 	subjectAt := -1
 	if subject != "" {
 		subjectAt = strings.Index(s, subject)
 	}
-	mark := arena.Mark()
-	copied := 0 // s[:copied], which ends with a value, is in the arena
-	// Most words are constant, so this leaps from one mark to the next.
-	for i := 0; arena.Mark()-mark < maxPattern; {
-		from, limit := i, len(s)
-		if subjectAt >= i {
-			limit = subjectAt
+	out, mark := arena.Buf, arena.Mark()
+	copied := 0 // s[:copied], which ends with a value, is in out
+	var carried carries
+	wordStart := 0 // of a word that runs on from an earlier block
+	for i, block := range f.mark(s) {
+		base := i * bytescan.BlockBytes
+		ends, variableEnds := carried.suspectEnds(&block, subjectAt-base)
+		for ; ends != 0; ends &= ends - 1 {
+			bit := ends & -ends
+			start, end := wordStart, base+bits.TrailingZeros64(ends)
+			if before := block[wordEnds] & (bit - 1); before != 0 {
+				start = base + bits.Len64(before)
+			}
+			for end > start && roles[s[end-1]] == inner {
+				end--
+			}
+			if end == start || !isValue(s, start, end, variableEnds&bit != 0) && (start != subjectAt || end-start != len(subject)) {
+				continue
+			}
+			if copied == 0 || !onlySeparators(s[copied:start]) { // a list of any length is one value
+				out = append(append(out, s[copied:start]...), Wildcard...)
+			}
+			copied = end
 		}
-		if i += nextMark(s[i:limit]); i == len(s) {
+		if len(out)-mark > maxPattern {
 			break
 		}
-		start := i
-		if roles[s[i]] == 0 {
-			start++
-		} else {
-			for start > from && roles[s[start-1]] != 0 {
-				start--
-			}
-		}
-		var seen uint8
-		for i = start; i < len(s) && roles[s[i]] != 0; i++ {
-			seen |= roles[s[i]]
-		}
-		end := i
-		for end > start && roles[s[end-1]] == inner {
-			end--
-		}
-		if end == start || !isValue(s, start, end, seen) && (start != subjectAt || end-start != len(subject)) {
-			continue
-		}
-		if copied == 0 || !onlySeparators(s[copied:start]) { // a list of any length is one value
-			arena.Add(s[copied:start])
-			arena.Add(Wildcard)
-		}
-		copied = end
-	}
-	arena.Add(s[copied:min(len(s), copied+maxPattern+1)])
-	return strings.TrimRight(text.Head(arena.Since(mark), maxPattern), " ")
-}
-
-func nextMark(s string) int {
-	for i := range len(s) {
-		if marks[s[i]] {
-			return i
+		if block[wordEnds] != 0 {
+			wordStart = base + bits.Len64(block[wordEnds])
 		}
 	}
-	return len(s)
+	if copied > 0 {
+		arena.Buf = append(out, s[copied:min(len(s), copied+maxPattern+1)]...)
+		s = arena.Since(mark)
+	}
+	return strings.TrimRight(text.Head(s, maxPattern), " ")
 }
 
-func isValue(s string, start, end int, seen uint8) bool {
+// mark returns the blocks of s, with a word's end just past the text.
+func (f *Finder) mark(s string) []bytescan.Block {
+	if f.blocks = sets.Mark(f.blocks, s); len(s)%bytescan.BlockBytes == 0 {
+		f.blocks = append(f.blocks, bytescan.Block{})
+	}
+	f.blocks[len(f.blocks)-1][wordEnds] |= ^uint64(0) << (len(s) % bytescan.BlockBytes)
+	return f.blocks
+}
+
+// carries are what one block leaves to the next.
+type carries struct{ opener, suspect, variable uint64 }
+
+// suspectEnds marks the byte after each word that may be a value, and after each
+// that has a variable byte. Most words are neither, and are never looked at.
+//
+// A word is a run of ones, so adding any of its bits carries one past its end.
+func (c *carries) suspectEnds(block *bytescan.Block, subjectAt int) (ends, variableEnds uint64) {
+	words := ^block[wordEnds]
+	signs := block[variableBytes] | block[innerBytes]&(words>>1|1<<63) | block[valueOpeners]<<1 | c.opener | 1<<uint(subjectAt)
+	c.opener = block[valueOpeners] >> 63
+	ends, c.suspect = bits.Add64(words, signs&words, c.suspect)
+	variableEnds, c.variable = bits.Add64(words, block[variableBytes], c.variable)
+	return ends &^ words, variableEnds &^ words
+}
+
+func isValue(s string, start, end int, hasVariable bool) bool {
 	word := s[start:end]
 	if start > 0 {
 		before := s[start-1]
@@ -117,7 +141,10 @@ func isValue(s string, start, end int, seen uint8) bool {
 			return true
 		}
 	}
-	if seen&variable != 0 {
+	if hasVariable {
+		if text.IsDigit(word[0]) {
+			return true
+		}
 		switch word {
 		case "x509", "etcd3", "http2", "i/o", "IPv4", "IPv6", "net/http", "base64", "accept4", "V3":
 			return false
@@ -125,7 +152,7 @@ func isValue(s string, start, end int, seen uint8) bool {
 		return true
 	}
 	var dotted, capital bool
-	for i := 0; seen&inner != 0 && i < len(word); i++ {
+	for i := range len(word) {
 		if word[i] == ':' {
 			return true
 		}
@@ -146,9 +173,17 @@ func onlySeparators(s string) bool {
 
 // ID returns a pattern's 16-digit id, built in arena.
 func ID(arena *text.Arena, pattern string) string {
-	var sum [8]byte
-	binary.BigEndian.PutUint64(sum[:], xxh3.HashString(pattern))
-	mark := arena.Mark()
-	arena.Buf = hex.AppendEncode(arena.Buf, sum[:])
+	sum, mark := xxh3.HashString(pattern), arena.Mark()
+	arena.Buf = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(arena.Buf, hexDigits(sum>>32)), hexDigits(sum&(1<<32-1)))
 	return arena.Since(mark)
+}
+
+// hexDigits spreads eight nibbles over eight bytes, and spells them all at once.
+func hexDigits(n uint64) uint64 {
+	const ones = 0x0101010101010101
+	n = (n | n<<16) & 0x0000ffff0000ffff
+	n = (n | n<<8) & 0x00ff00ff00ff00ff
+	n = (n | n<<4) & (0x0f * ones)
+	letters := (n + 6*ones) >> 4 & ones
+	return n + '0'*ones + letters*('a'-'0'-10)
 }

@@ -8,6 +8,7 @@ package phrase
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strings"
 
 	"klaxon/enrich/internal/text"
@@ -33,7 +34,7 @@ type entry struct {
 type Index struct {
 	phrases       []string
 	width, stride int
-	mask, fold    uint64
+	mask          uint64
 	// filter has one bit for each hash. It is so sparse that nearly every sample
 	// ends there, in the fastest cache and with no mispredicted branch.
 	filter  []uint64
@@ -44,15 +45,12 @@ type Index struct {
 
 // NewIndex indexes phrases of at least MinLength bytes. The shortest one
 // decides how densely texts are sampled.
-func NewIndex(phrases []string, ignoreCase bool) *Index {
+func NewIndex(phrases []string) *Index {
 	x := &Index{phrases: phrases, width: 8, stride: 4, mask: ^uint64(0), shift: 64 - 14}
 	for _, p := range phrases {
 		if len(p) < LongLength {
 			x.width, x.mask, x.stride = 4, 1<<32-1, min(x.stride, len(p)-3)
 		}
-	}
-	if ignoreCase {
-		x.fold = 0x2020202020202020
 	}
 	for 1<<(64-x.shift) < 64*x.stride*len(phrases) {
 		x.shift--
@@ -97,9 +95,9 @@ func (x *Index) rarestRun(p string, popularity map[uint64]int) int {
 
 func (x *Index) sample(b []byte, at int) uint64 {
 	if at+8 <= len(b) {
-		return (binary.LittleEndian.Uint64(b[at:]) | x.fold) & x.mask
+		return binary.LittleEndian.Uint64(b[at:]) & x.mask
 	}
-	return (uint64(binary.LittleEndian.Uint32(b[at:])) | x.fold) & x.mask
+	return uint64(binary.LittleEndian.Uint32(b[at:]))
 }
 
 func hashOf(sample uint64, shift uint) uint64 { return sample * 0x9e3779b97f4a7c15 >> (shift & 63) }
@@ -111,37 +109,49 @@ func (x *Index) AppendMatches(dst []Match, s string) []Match {
 		return dst
 	}
 	b := text.Bytes(s)
-	for at := x.skip(b, 0); at+x.width <= len(b); at = x.skip(b, at+x.stride) {
-		sample := x.sample(b, at)
-		for i := x.slots[hashOf(sample, x.shift)/16]; i != 0; i = x.entries[i-1].next {
-			if e := &x.entries[i-1]; e.sample == sample && x.standsAt(e, s, at-int(e.offset)) {
-				dst = append(dst, Match{int(e.phrase), at - int(e.offset)})
-			}
+	at := 0
+	for at+8 <= len(b) {
+		passed, next := x.sift(b, at)
+		for ; passed != 0; passed &= passed - 1 {
+			dst = x.appendAt(dst, s, next-(1+bits.TrailingZeros64(passed))*x.stride)
+		}
+		at = next
+	}
+	for ; at+x.width <= len(b); at += x.stride { // narrow samples at the very end
+		dst = x.appendAt(dst, s, at)
+	}
+	return dst
+}
+
+// sift passes up to 64 samples through the filter, with no branch on the result.
+// The last sample has the lowest bit. It is the hottest loop of the pipeline, and
+// stands alone so that all it needs stays in registers.
+//
+//go:noinline
+func (x *Index) sift(b []byte, at int) (passed uint64, next int) {
+	filter, stride, mask, shift := x.filter, x.stride, x.mask, x.shift
+	for last := min(len(b)-8, at+63*stride); at <= last; at += stride {
+		hash := hashOf(binary.LittleEndian.Uint64(b[at:at+8])&mask, shift)
+		var bit uint64
+		if filter[hash/64]&(1<<(hash%64)) != 0 {
+			bit = 1
+		}
+		passed = passed*2 + bit
+	}
+	return passed, at
+}
+
+func (x *Index) appendAt(dst []Match, s string, at int) []Match {
+	sample := x.sample(text.Bytes(s), at)
+	for i := x.slots[hashOf(sample, x.shift)/16]; i != 0; i = x.entries[i-1].next {
+		if e := &x.entries[i-1]; e.sample == sample && x.standsAt(e, s, at-int(e.offset)) {
+			dst = append(dst, Match{int(e.phrase), at - int(e.offset)})
 		}
 	}
 	return dst
 }
 
-// skip passes the samples that the filter rules out. It is the hottest loop of
-// the pipeline, and stands alone so that all it needs stays in registers.
-//
-//go:noinline
-func (x *Index) skip(b []byte, at int) int {
-	filter, stride, fold, mask, shift := x.filter, x.stride, x.fold, x.mask, x.shift
-	for last := len(b) - 8; at <= last; at += stride {
-		hash := hashOf((binary.LittleEndian.Uint64(b[at:at+8])|fold)&mask, shift)
-		if filter[hash/64]&(1<<(hash%64)) != 0 {
-			break
-		}
-	}
-	return at
-}
-
 func (x *Index) standsAt(e *entry, s string, start int) bool {
 	p := x.phrases[e.phrase]
-	if start < 0 || start+len(p) > len(s) {
-		return false
-	}
-	found := s[start : start+len(p)]
-	return found == p || x.fold != 0 && strings.EqualFold(found, p)
+	return start >= 0 && strings.HasPrefix(s[start:], p)
 }

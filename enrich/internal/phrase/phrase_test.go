@@ -18,8 +18,8 @@ func TestAgreesWithPlainSearch(t *testing.T) {
 		}
 		return string(letters)
 	}
-	for round := range 2000 {
-		text, ignoreCase, shortest := word(20+random.IntN(80)), round%2 == 0, MinLength+random.IntN(10)
+	for range 2000 {
+		text, shortest := word(20+random.IntN(20)*random.IntN(20)), MinLength+random.IntN(10)
 		phrases := []string{word(shortest)}
 		for range 5 {
 			length := shortest + random.IntN(4)
@@ -29,12 +29,12 @@ func TestAgreesWithPlainSearch(t *testing.T) {
 		var want []Match
 		for id, p := range phrases {
 			for at := 0; at+len(p) <= len(text); at++ {
-				if found := text[at : at+len(p)]; found == p || ignoreCase && strings.EqualFold(found, p) {
+				if strings.HasPrefix(text[at:], p) {
 					want = append(want, Match{id, at})
 				}
 			}
 		}
-		got := NewIndex(phrases, ignoreCase).AppendMatches(nil, text)
+		got := NewIndex(phrases).AppendMatches(nil, text)
 		slices.SortFunc(got, func(a, b Match) int { return cmp.Or(a.Phrase-b.Phrase, a.At-b.At) })
 		if !slices.Equal(got, want) {
 			t.Fatalf("%q in %q: got %v, want %v", phrases, text, got, want)

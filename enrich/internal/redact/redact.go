@@ -7,8 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"klaxon/enrich/internal/phrase"
+	"klaxon/enrich/internal/bytescan"
 	"klaxon/enrich/internal/text"
 )
 
@@ -35,30 +36,47 @@ type Redactor struct {
 	// Patterns are masked too: a pattern's first group, or else its whole match.
 	Patterns []*regexp.Regexp
 
-	matches []phrase.Match
-	spans   []span
+	blocks      []bytescan.Block
+	marks       []uint64
+	occurrences []occurrence
+	spans       []span
 }
 
-// Redact returns s with its secrets masked: s itself if it has none, or else a
-// copy in arena.
+// Redact returns s as valid UTF-8 with its secrets masked: s itself if that
+// changes nothing, or else a copy in arena.
 func (r *Redactor) Redact(arena *text.Arena, s string) string {
+	suspected := r.screen(s)
+	if suspected.unusual && !utf8.ValidString(s) {
+		s = arena.ValidUTF8(s)
+		suspected = r.screen(s)
+	}
+	return r.mask(arena, s, r.keywordsIn(s), suspected)
+}
+
+func (r *Redactor) mask(arena *text.Arena, s string, occurrences []occurrence, suspected suspicion) string {
 	r.spans = r.spans[:0]
-	r.matches = keywordIndex.AppendMatches(r.matches[:0], s)
-	slices.SortFunc(r.matches, func(a, b phrase.Match) int { return cmp.Compare(a.At, b.At) })
 	covered := 0
-	for _, m := range r.matches {
-		if m.At >= covered { // a keyword inside a secret needs no second look, which keeps this linear
-			k := &keywords[m.Phrase]
-			found := k.secret(s, m.At, m.At+len(k.word))
+	for _, o := range occurrences {
+		if o.at >= covered { // a keyword inside a secret needs no second look, which keeps this linear
+			k := &keywords[o.keyword]
+			found := k.secret(s, o.at, o.at+len(k.word))
 			covered = max(covered, found.end)
 			r.add(found)
 		}
 	}
-	r.findAround(s, 'J', jwt)
-	r.findAround(s, '@', urlPassword)
-	r.findAround(s, '.', bootstrapToken)
-	r.findAround(s, '|', hexDumpRow)
-	r.findKeyLines(s)
+	if suspected.jwt {
+		r.findAround(s, 'J', jwt)
+	}
+	if suspected.bootstrapToken {
+		r.findAround(s, '.', bootstrapToken)
+	}
+	if suspected.unusual {
+		r.findAround(s, '@', urlPassword)
+		r.findAround(s, '|', hexDumpRow)
+		r.findKeyLines(s)
+	} else {
+		r.findKeyLine(s, len(s))
+	}
 	for _, pattern := range r.Patterns {
 		for _, at := range pattern.FindAllStringSubmatchIndex(s, -1) {
 			if len(at) > 2 && at[2] >= 0 {
@@ -106,14 +124,23 @@ func (r *Redactor) findAround(s string, c byte, shape func(s string, at int) spa
 // findKeyLines masks the lines of a PEM body on their own merits, since the line
 // that introduces them may be in another partition.
 func (r *Redactor) findKeyLines(s string) {
-	const fullLine, shortestTail = 64, 12
-	for at := 0; at < len(s); {
+	for at := 0; at < len(s); at++ {
 		line := text.FirstLine(s[at:])
-		at += len(line) + 1
-		line = strings.TrimLeft(line, " \t")
-		isTail := shortestTail <= len(line) && len(line) < fullLine && len(line)%4 == 0 && strings.IndexByte(line, '=') >= len(line)-2
-		if (isTail || len(line) == fullLine && !text.IsHex(line)) && runEnd(line, 0, &base64Bytes) == len(line) {
-			r.add(span{at - 1 - len(line), at - 1})
-		}
+		at += len(line)
+		r.findKeyLine(line, at)
+	}
+}
+
+func (r *Redactor) findKeyLine(line string, end int) {
+	const fullLine, shortestTail = 64, 12
+	for line != "" && (line[0] == ' ' || line[0] == '\t') {
+		line = line[1:]
+	}
+	if len(line) > fullLine || len(line) < shortestTail || len(line)%4 != 0 {
+		return
+	}
+	isTail := len(line) < fullLine && strings.IndexByte(line, '=') >= len(line)-2
+	if (isTail || len(line) == fullLine && !text.IsHex(line)) && runEnd(line, 0, &base64Bytes) == len(line) {
+		r.add(span{end - len(line), end})
 	}
 }

@@ -3,7 +3,6 @@ package redact
 import (
 	"strings"
 
-	"klaxon/enrich/internal/phrase"
 	"klaxon/enrich/internal/text"
 )
 
@@ -71,14 +70,6 @@ var keywords = []struct {
 	{"private key-----", privateKey},
 	{"error output: ", errorBody},
 }
-
-var keywordIndex = func() *phrase.Index {
-	words := make([]string, len(keywords))
-	for i, k := range keywords {
-		words[i] = k.word
-	}
-	return phrase.NewIndex(words, true)
-}()
 
 // quoteAt returns the quote at s[i:] with the backslashes that escape it, or "".
 func quoteAt(s string, i int) string {

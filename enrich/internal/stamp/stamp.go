@@ -26,10 +26,11 @@ type Wall struct {
 
 var monthStart = [...]int64{0, 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365}
 
+var longestMonth = [...]int8{0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
 // Valid reports whether the day exists in some year.
 func (w Wall) Valid() bool {
-	_, ok := w.In(2000)
-	return ok
+	return w.Month >= 1 && w.Month <= 12 && w.Day >= 1 && w.Day <= longestMonth[w.Month]
 }
 
 // In returns the reading as an instant of the given year in UTC.

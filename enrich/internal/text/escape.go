@@ -17,6 +17,11 @@ func (a *Arena) Unescape(s string) string {
 	mark := a.Mark()
 	for ; i >= 0 && i+1 < len(s); i = strings.IndexByte(s, '\\') {
 		a.Add(s[:i])
+		if s[i+1] == '"' { // nearly all are
+			a.AddByte('"')
+			s = s[i+2:]
+			continue
+		}
 		r, width := escaped(s[i:])
 		a.Buf = utf8.AppendRune(a.Buf, r)
 		s = s[i+width:]
@@ -63,7 +68,7 @@ func hexRune(escape string, digits int) rune {
 
 // ValidUTF8 returns s with each invalid byte spelled \xNN.
 func (a *Arena) ValidUTF8(s string) string {
-	if utf8.ValidString(s) {
+	if IsPrintable(s) || utf8.ValidString(s) {
 		return s
 	}
 	const digits = "0123456789abcdef"

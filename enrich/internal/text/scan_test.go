@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"testing"
 )
@@ -27,6 +28,23 @@ func TestQuoteEndAgreesWithItsPlainTwin(t *testing.T) {
 		}
 		if got, want := QuoteEnd(string(s), 0), plainQuoteEnd(string(s), 0); got != want {
 			t.Fatalf("%q: got %d, want %d", s, got, want)
+		}
+	}
+}
+
+func TestIsPrintableSeesEachByte(t *testing.T) {
+	for length := range 100 {
+		s := bytes.Repeat([]byte{' ', '~'}, 50)[:length]
+		if !IsPrintable(string(s)) {
+			t.Fatalf("%q is printable", s)
+		}
+		for at := range s {
+			for _, c := range []byte{0, '\n', 0x1f, 0x80, 0xa0, 0xff} {
+				if s[at] = c; IsPrintable(string(s)) {
+					t.Fatalf("%q is not printable", s)
+				}
+			}
+			s[at] = 'a'
 		}
 	}
 }

@@ -335,7 +335,7 @@ classes:
       - 'ccResolverWrapper'
       - 'switching balancer'
       - 'pickfirstBalancer'
-      - 'pick_first'
+      - '"pick_first"'
       - 'blockingPicker'
       - 'loopyWriter'
       - '^[core] '

@@ -6,6 +6,7 @@
 package block
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"reflect"
@@ -99,20 +100,29 @@ func (e *Events) Append(p schemas.Partition, events []schemas.Event) (bytes int)
 		e.stream.addUint64(ev.Span.Stream)
 		e.kafkaTime.addUint64(uint64(ev.Span.KafkaTime))
 		bytes += len(ev.Message)
+
+		source, pattern := ev.Span.Stream, lastWord(ev.PatternID)
+		e.cluster.add(ev.Cluster, source)
+		e.node.add(ev.Node, source)
+		e.program.add(ev.Program, source)
+		e.format.add(ev.Format, uint64(len(ev.Format)))
+		e.file.add(ev.File, uint64(ev.Line)<<8+uint64(len(ev.File)))
+		e.class.add(ev.Class, pattern)
+		e.cause.add(ev.Cause, uint64(len(ev.Cause)))
+		e.patternID.add(ev.PatternID, pattern)
+		e.pattern.add(ev.Pattern, pattern)
 	}
-	e.cluster.addAll(events, func(ev *schemas.Event) string { return ev.Cluster })
-	e.node.addAll(events, func(ev *schemas.Event) string { return ev.Node })
-	e.program.addAll(events, func(ev *schemas.Event) string { return ev.Program })
-	e.format.addAll(events, func(ev *schemas.Event) string { return ev.Format })
-	e.file.addAll(events, func(ev *schemas.Event) string { return ev.File })
-	e.class.addAll(events, func(ev *schemas.Event) string { return ev.Class })
-	e.cause.addAll(events, func(ev *schemas.Event) string { return ev.Cause })
-	e.patternID.addAll(events, func(ev *schemas.Event) string { return ev.PatternID })
-	e.pattern.addAll(events, func(ev *schemas.Event) string { return ev.Pattern })
-	e.topic.addAll(events, func(*schemas.Event) string { return p.Topic })
-	e.topicID.addAll(events, func(*schemas.Event) string { return p.TopicID })
+	e.topic.repeat(p.Topic, len(events))
+	e.topicID.repeat(p.TopicID, len(events))
 	e.rows += len(events)
 	return bytes
+}
+
+func lastWord(s string) uint64 {
+	if len(s) < 8 {
+		return 0
+	}
+	return binary.LittleEndian.Uint64([]byte(s[len(s)-8:]))
 }
 
 // Attach empties the block and makes it the content of a batch that was

@@ -1,0 +1,32 @@
+// Package bytescan marks places in a text as bits, 64 bytes to a word, so that
+// its callers need no branch for the bytes in between.
+//
+// With AVX2 it reads 32 bytes at a time. Elsewhere it runs the plain loops that
+// the tests compare the assembly with.
+package bytescan
+
+import (
+	"slices"
+	"unsafe"
+)
+
+// BlockBytes is how much text one word of marks covers. Its lowest bit is the
+// first byte, and bits past the text's end are zero.
+const BlockBytes = 64
+
+// sized returns dst with one element for each block of s.
+func sized[T Block | uint64](dst []T, s string) []T {
+	blocks := (len(s) + BlockBytes - 1) / BlockBytes
+	return slices.Grow(dst[:0], blocks)[:blocks]
+}
+
+// InText has a bit for each byte of the last block of a text of this length.
+func InText(length int) uint64 { return ^uint64(0) >> (-length & (BlockBytes - 1)) }
+
+// canOverread reports whether the assembly may take s. It reads whole blocks and
+// a little more, which can't fault as long as it stays on the page of s's end.
+func canOverread(s string) bool {
+	const pageBytes, furthest = 4096, BlockBytes + SieveWidth
+	last := uintptr(unsafe.Pointer(unsafe.StringData(s))) + uintptr(len(s)) - 1
+	return hasAVX2 && last%pageBytes < pageBytes-furthest
+}

@@ -1,0 +1,82 @@
+//go:build unix
+
+package bytescan
+
+import (
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"klaxon/enrich/internal/text"
+)
+
+// guardedTexts yields texts that end at each distance from an unreadable page.
+func guardedTexts(t *testing.T, piece func(*rand.Rand) string) func(func(string) bool) {
+	size := os.Getpagesize()
+	memory, err := syscall.Mmap(-1, 0, 2*size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = syscall.Munmap(memory) })
+	if err := syscall.Mprotect(memory[size:], syscall.PROT_NONE); err != nil {
+		t.Fatal(err)
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	return func(yield func(string) bool) {
+		for gap := range 200 {
+			for at := size - 500; at < size; {
+				at += copy(memory[at:size], piece(random))
+			}
+			for length := range 200 {
+				if !yield(text.View(memory[size-gap-length : size-gap])) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func anyByte(random *rand.Rand) string { return string([]byte{byte(random.IntN(256))}) }
+
+func TestSetsMarkTheirBytes(t *testing.T) {
+	members := [...]func(byte) bool{text.IsDigit, text.IsLetter, func(c byte) bool { return c%3 == 0 }, func(byte) bool { return true }}
+	sets := NewSets(members)
+	var got []Block
+	for s := range guardedTexts(t, anyByte) {
+		want := make([]Block, (len(s)+63)/64)
+		for i := range len(s) {
+			for set, has := range members {
+				if s[i] < 0x80 && has(s[i]) {
+					want[i/64][set] |= 1 << (i % 64)
+				}
+			}
+		}
+		if got = sets.Mark(got, s); !slices.Equal(got, want) {
+			t.Fatalf("%q: got %x, want %x", s, got, want)
+		}
+	}
+}
+
+func TestASieveMissesNoWordAndAgreesWithItsPlainTwin(t *testing.T) {
+	words := strings.Fields(`token "data a_key ta:ma zebra quick brown foxes jumps ov-er lazy. 01234`)
+	sieve := NewSieve(words)
+	var got []uint64
+	for s := range guardedTexts(t, func(random *rand.Rand) string {
+		word := words[random.IntN(len(words))]
+		return []string{word, strings.ToUpper(word), word[:3], word[3:], anyByte(random)}[random.IntN(5)]
+	}) {
+		got = sieve.Mark(got, s)
+		twin := make([]uint64, len(got))
+		if sieve.markPlainly(twin, s); !slices.Equal(got, twin) {
+			t.Fatalf("%q: got %x, want %x", s, got, twin)
+		}
+		for i := 0; i+SieveWidth <= len(s); i++ {
+			if got[i/64]>>(i%64)&1 == 0 && slices.Contains(words, strings.ToLower(s[i:i+SieveWidth])) {
+				t.Fatalf("%q: missed the word at %d", s, i)
+			}
+		}
+	}
+}
