@@ -107,7 +107,6 @@ type worker struct {
 
 	// Of the message being unwrapped:
 	message *schemas.Message
-	clues   stamp.Clues
 	index   uint32
 }
 
@@ -132,13 +131,6 @@ func (w *worker) unwrap(batch *schemas.Batch) {
 	for i := range batch.Messages {
 		m := &batch.Messages[i]
 		w.message, w.index = m, 0
-		w.clues = stamp.Clues{
-			Kafka: stamp.Plausible(min(m.Time, math.MaxInt64/1000) * 1000), File: stamp.Plausible(m.Hint.Time * stamp.Second),
-			FileZone: m.Hint.Zone, FixedYear: m.Hint.FixedYear, FixedZone: m.Hint.FixedZone,
-		}
-		if w.clues.Kafka == 0 && w.clues.File == 0 {
-			w.clues.Kafka = stamp.Plausible(batch.Fetched.UnixMicro())
-		}
 		if m.Hint.Rejected == "" {
 			w.unwrapper.Unwrap(m.Value)
 			continue
@@ -150,14 +142,18 @@ func (w *worker) unwrap(batch *schemas.Batch) {
 }
 
 func (w *worker) addLine(content string, origin *envelope.Origin) {
-	w.lines = append(w.lines, assemble.Line{
-		Text: content, Partial: origin.Partial, Clues: w.clues,
-		Source: w.namer.source(w.message, origin, w.unwrapper.Mapped),
-		At:     schemas.Position{Offset: w.message.Offset, Index: w.index},
-	})
+	w.lines = append(w.lines, assemble.Line{})
+	line, zone, m := &w.lines[len(w.lines)-1], w.enricher.options.Timezone, w.message
+	line.Text, line.Partial, line.At.Offset, line.At.Index = content, origin.Partial, m.Offset, w.index
+	line.Source = w.namer.source(m, origin, w.unwrapper.Mapped)
 	w.index++
-	line, zone := &w.lines[len(w.lines)-1], w.enricher.options.Timezone
-	line.Clues.Envelope = stamp.Plausible(origin.Time)
+
+	clues := &line.Clues
+	clues.Envelope, clues.File = stamp.Plausible(origin.Time), stamp.Plausible(m.Hint.Time*stamp.Second)
+	clues.FileZone, clues.FixedYear, clues.FixedZone = m.Hint.Zone, m.Hint.FixedYear, m.Hint.FixedZone
+	if clues.Kafka = stamp.Plausible(min(m.Time, math.MaxInt64/1000) * 1000); clues.Kafka == 0 && clues.File == 0 {
+		clues.Kafka = stamp.Plausible(w.result.Batch.Fetched.UnixMicro())
+	}
 	line.Describe(zone)
 	if line.Time == 0 && origin.Wall != (stamp.Wall{}) {
 		line.Time = line.Clues.Complete(origin.Wall, stamp.Date{}, zone)

@@ -100,24 +100,27 @@ func (n *namer) source(m *schemas.Message, origin *envelope.Origin, mapped []str
 	if len(origin.Cluster)+len(origin.Node)+len(origin.Program)+len(origin.Stream)+len(m.Hint.Program)+len(mapped) > 0 {
 		return n.resolve(m, origin, mapped)
 	}
-	if len(m.Headers) > 0 {
-		// Neighbours with equal headers share them.
-		before := n.latestMessage
-		if before == nil || len(before.Headers) != len(m.Headers) || &before.Headers[0] != &m.Headers[0] || before.Key != m.Key {
-			n.latest, n.latestMessage = n.resolve(m, origin, mapped), m
-		}
-		return n.latest
-	}
-	source := n.byKey[m.Key]
-	if source == nil {
-		source = n.resolve(m, origin, mapped)
-		cluster, node := splitKey(m.Key)
-		spreadsLoad := m.Key != "" && cluster == "" && node == ""
-		if !spreadsLoad && len(m.Key) <= maxNameBytes && len(n.byKey) < maxCachedSources {
-			n.byKey[strings.Clone(m.Key)] = source
+	if before := n.latestMessage; before == nil || before.Key != m.Key || !shareHeaders(before, m) {
+		if n.latestMessage = m; len(m.Headers) > 0 {
+			n.latest = n.resolve(m, origin, mapped)
+		} else if n.latest = n.byKey[m.Key]; n.latest == nil {
+			n.latest = n.resolve(m, origin, mapped)
+			n.remember(m.Key, n.latest)
 		}
 	}
-	return source
+	return n.latest
+}
+
+// shareHeaders holds for neighbours with equal headers, as ingest lays them out.
+func shareHeaders(a, b *schemas.Message) bool {
+	return len(a.Headers) == len(b.Headers) && (len(a.Headers) == 0 || &a.Headers[0] == &b.Headers[0])
+}
+
+func (n *namer) remember(key string, source *assemble.Source) {
+	cluster, node := splitKey(key)
+	if recurs := key == "" || cluster != "" || node != ""; recurs && len(key) <= maxNameBytes && len(n.byKey) < maxCachedSources {
+		n.byKey[strings.Clone(key)] = source
+	}
 }
 
 // resolve names a line's cluster and node by the first that has them of: the

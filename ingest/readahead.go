@@ -94,9 +94,9 @@ func (r *filler) add(number int64, text []byte, rejected string) {
 		r.flush()
 	}
 	r.offset = max(r.offset+1, r.base+number)
-	r.batch.Messages = append(r.batch.Messages, schemas.Message{
-		Offset: r.offset, Value: batches.Keep(&r.batch, text), Hint: schemas.Hint{Rejected: rejected},
-	})
+	r.batch.Messages = append(r.batch.Messages, schemas.Message{})
+	m := &r.batch.Messages[len(r.batch.Messages)-1]
+	m.Offset, m.Value, m.Hint.Rejected = r.offset, batches.Keep(&r.batch, text), rejected
 }
 
 // flush waits until Read has swapped the batch for an empty one.

@@ -59,7 +59,7 @@ type Incident struct {
 type span struct{ first, last time.Time }
 
 func (s *span) include(other span) {
-	if s.first.IsZero() || !other.first.IsZero() && other.first.Before(s.first) {
+	if s.first.IsZero() || other.first.Before(s.first) && !other.first.IsZero() {
 		s.first = other.first
 	}
 	if other.last.After(s.last) {

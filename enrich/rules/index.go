@@ -24,10 +24,17 @@ type term struct {
 
 // alternative is one entry of a rule's `match`: phrases that must all occur.
 type alternative struct {
-	rank   int    // of its rule
-	prefix string // if the first phrase is anchored
-	terms  []term
+	rank    int       // of its rule
+	records recordSet // that its rule reads
+	// unconditional means that its rule asks for nothing but `match` and `records`.
+	unconditional bool
+	prefix        string // if the first phrase is anchored
+	// terms leave out the phrase that the index knows it by.
+	terms []term
 }
+
+// recordSet has a bit for each of records.
+type recordSet uint16
 
 func splitMatch(match string) (phrases []string, anchored bool) {
 	match, anchored = strings.CutPrefix(match, "^")
@@ -49,14 +56,14 @@ func checkMatch(match string) error {
 // matching doesn't grow with the catalogue.
 type index struct {
 	// byPrefix has the anchored alternatives that have no long phrase.
-	byPrefix *[1 << prefixBits][]*alternative
+	byPrefix *[1 << prefixBits][]alternative
 	// long has every long phrase of every rule and cause. Short ones need denser
 	// sampling, so they are indexed only where a rule has no other.
 	long, short phraseIndex
 	byRecord    []recordRules // in the order of records
 }
 
-const prefixBits = 10
+const prefixBits = 8
 
 // prefixSlot hashes the first phrase.MinLength bytes of s.
 func prefixSlot(s string) uint32 {
@@ -69,8 +76,7 @@ func (x *index) rulesFor(record Record) *recordRules {
 
 // recordRules are the rules for one kind of record.
 type recordRules struct {
-	// reads says, by rank, which apply.
-	reads []bool
+	bit recordSet
 	// unphrased has the ranks of those with no phrase.
 	unphrased []int
 	// phrased is whether any has one; if not, the text needn't be searched.
@@ -80,7 +86,7 @@ type recordRules struct {
 type phraseIndex struct {
 	*phrase.Index
 	phrases []string
-	users   [][]*alternative // that each phrase leads to
+	users   [][]alternative // that each phrase leads to
 	ids     map[string]int
 }
 
@@ -93,7 +99,7 @@ func (x *phraseIndex) id(p string) int {
 	return id
 }
 
-func (x *phraseIndex) lead(p string, to *alternative) {
+func (x *phraseIndex) lead(p string, to alternative) {
 	id := x.id(p)
 	x.users[id] = append(x.users[id], to)
 }
@@ -109,7 +115,7 @@ func (x *index) terms(phrases []string) []term {
 }
 
 func newIndex(rules []*Rule) index {
-	x := index{byPrefix: new([1 << prefixBits][]*alternative), byRecord: make([]recordRules, len(records))}
+	x := index{byPrefix: new([1 << prefixBits][]alternative), byRecord: make([]recordRules, len(records))}
 	x.long.ids, x.short.ids = map[string]int{}, map[string]int{}
 	for rank, rule := range rules {
 		rule.unless = x.terms(rule.Unless)
@@ -121,35 +127,42 @@ func newIndex(rules []*Rule) index {
 				rule.barredSeverities |= 1 << severity
 			}
 		}
+		common := alternative{rank: rank, unconditional: len(rule.Severity)+len(rule.Files)+len(rule.Attrs)+len(rule.Unless) == 0}
 		for i, record := range records {
 			known := &x.byRecord[i]
-			if known.reads = append(known.reads, rule.reads(record)); rule.reads(record) && len(rule.Match) == 0 {
+			if known.bit = 1 << i; !rule.reads(record) {
+				continue
+			}
+			if common.records |= known.bit; len(rule.Match) == 0 {
 				known.unphrased = append(known.unphrased, rank)
-			} else if rule.reads(record) {
+			} else {
 				known.phrased = true
 			}
 		}
 		for _, match := range rule.Match {
-			x.addAlternative(rank, match)
+			x.addAlternative(common, match)
 		}
 	}
 	x.long.Index, x.short.Index = phrase.NewIndex(x.long.phrases), phrase.NewIndex(x.short.phrases)
 	return x
 }
 
-func (x *index) addAlternative(rank int, match string) {
+func (x *index) addAlternative(a alternative, match string) {
 	phrases, anchored := splitMatch(match)
-	a, longest := &alternative{rank: rank}, longestOf(phrases)
+	longest := longestOf(phrases)
 	if anchored {
 		a.prefix, phrases = phrases[0], phrases[1:]
 	}
-	a.terms = x.terms(phrases)
-	switch {
-	case len(longest) >= phrase.LongLength:
+	if len(longest) < phrase.LongLength && len(a.prefix) >= phrase.MinLength {
+		slot := &x.byPrefix[prefixSlot(a.prefix)]
+		a.terms = x.terms(phrases)
+		*slot = append(*slot, a)
+		return
+	}
+	a.terms = x.terms(slices.DeleteFunc(phrases, func(p string) bool { return p == longest }))
+	if len(longest) >= phrase.LongLength {
 		x.long.lead(longest, a)
-	case len(a.prefix) >= phrase.MinLength:
-		x.byPrefix[prefixSlot(a.prefix)] = append(x.byPrefix[prefixSlot(a.prefix)], a)
-	default:
+	} else {
 		x.short.lead(longest, a)
 	}
 }

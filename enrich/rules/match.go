@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"klaxon/enrich/internal/bytescan"
 	"klaxon/enrich/internal/phrase"
 	"klaxon/enrich/internal/text"
 	"klaxon/schemas"
@@ -39,16 +40,13 @@ func (m *Matcher) search(c *Catalog) {
 	}
 }
 
-func (m *Matcher) has(t *term) bool {
-	if t.id >= 0 && m.searched {
-		return m.found[t.id] == m.number
-	}
-	return strings.Contains(m.wording, t.text)
-}
-
 func (m *Matcher) hasAny(terms []term) bool {
 	for i := range terms {
-		if m.has(&terms[i]) {
+		if t := &terms[i]; t.id >= 0 && m.searched {
+			if m.found[t.id] == m.number {
+				return true
+			}
+		} else if bytescan.Index(m.wording, t.text) >= 0 {
 			return true
 		}
 	}
@@ -60,7 +58,7 @@ func (m *Matcher) holds(a *alternative) bool {
 		return false
 	}
 	for i := range a.terms {
-		if !m.has(&a.terms[i]) {
+		if !m.hasAny(a.terms[i : i+1]) {
 			return false
 		}
 	}
@@ -72,9 +70,10 @@ func (m *Matcher) holds(a *alternative) bool {
 // that applies, or nil.
 func (m *Matcher) Classify(c *Catalog, ev *schemas.Event, record Record, wording string) *Rule {
 	best, candidates := len(c.Rules), c.rulesFor(record)
-	try := func(alternatives []*alternative) {
-		for _, a := range alternatives {
-			if a.rank < best && candidates.reads[a.rank] && m.holds(a) && m.admits(c.Rules[a.rank], ev) {
+	try := func(alternatives []alternative) {
+		for i := range alternatives {
+			a := &alternatives[i]
+			if a.rank < best && a.records&candidates.bit != 0 && m.holds(a) && (a.unconditional || m.admits(c.Rules[a.rank], ev)) {
 				best = a.rank
 			}
 		}

@@ -80,3 +80,14 @@ func TestASieveMissesNoWordAndAgreesWithItsPlainTwin(t *testing.T) {
 		}
 	}
 }
+
+func TestIndexAgreesWithPackageStrings(t *testing.T) {
+	parts := []string{"", "a", "ab", "aba", "bbbb", "abababb", "baaaabaaab", strings.Repeat("ab", 20)}
+	for s := range guardedTexts(t, func(random *rand.Rand) string { return parts[random.IntN(len(parts))] + "c"[:random.IntN(2)] }) {
+		for _, part := range parts {
+			if got, want := Index(s, part), strings.Index(s, part); got != want {
+				t.Fatalf("%q in %q: got %d, want %d", part, s, got, want)
+			}
+		}
+	}
+}

@@ -117,3 +117,38 @@ block:
 	JNZ  block
 	VZEROUPPER
 	RET
+
+// func findPair(text *byte, limit, gap int, first, last byte) int
+TEXT ·findPair(SB), NOSPLIT, $0-40
+	MOVQ         text+0(FP), SI
+	MOVQ         limit+8(FP), CX
+	MOVQ         gap+16(FP), DI
+	MOVBLZX      first+24(FP), AX
+	MOVBLZX      last+25(FP), BX
+	VMOVD        AX, X0
+	VMOVD        BX, X1
+	VPBROADCASTB X0, Y0
+	VPBROADCASTB X1, Y1
+	ADDQ         SI, DI
+	XORQ         DX, DX
+
+next:
+	VPCMPEQB  (SI)(DX*1), Y0, Y2
+	VPCMPEQB  (DI)(DX*1), Y1, Y3
+	VPAND     Y2, Y3, Y2
+	VPMOVMSKB Y2, AX
+	TESTL     AX, AX
+	JNZ       found
+	ADDQ      $32, DX
+	CMPQ      DX, CX
+	JLT       next
+	JMP       done
+
+found:
+	TZCNTL AX, AX
+	ADDQ   AX, DX
+
+done:
+	VZEROUPPER
+	MOVQ DX, ret+32(FP)
+	RET

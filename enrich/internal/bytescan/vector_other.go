@@ -6,3 +6,4 @@ const hasAVX2 = false
 
 func markSets(*[setCount][16]uint8, *byte, *Block, int)     { panic("needs AVX2") }
 func markSieve(*[SieveWidth][32]uint8, *byte, *uint64, int) { panic("needs AVX2") }
+func findPair(*byte, int, int, byte, byte) int              { panic("needs AVX2") }

@@ -30,6 +30,7 @@ func AppendPairs(dst schemas.Attrs, arena *text.Arena, body string) (_ schemas.A
 // Of two pairs with one key, the later counts.
 func AppendBarePairs(dst schemas.Attrs, arena *text.Arena, s string, i int) schemas.Attrs {
 	first := len(dst)
+	var known uint64 // a bit for each key, by its length and last byte
 pairs:
 	for range MaxPairs { // repeated keys count too, as each value may scan to the end
 		equals := keyEnd(s, i, true)
@@ -38,13 +39,14 @@ pairs:
 		}
 		pair := schemas.Attr{Key: s[i+1 : equals]}
 		pair.Value, i = valueAt(arena, s, equals+1)
-		for seen := first; seen < len(dst); seen++ {
+		bit := uint64(1) << ((5*uint(len(pair.Key)) + uint(s[equals-1])) % 64)
+		for seen := first; known&bit != 0 && seen < len(dst); seen++ {
 			if dst[seen].Key == pair.Key {
 				dst[seen] = pair
 				continue pairs
 			}
 		}
-		dst = append(dst, pair)
+		dst, known = append(dst, pair), known|bit
 	}
 	return dst
 }
@@ -54,8 +56,10 @@ func keyEnd(s string, i int, spaces bool) int {
 	if i >= len(s) || s[i] != ' ' {
 		return -1
 	}
-	for end := i + 1; end < min(len(s), i+longestKey); end++ {
+	s = s[:min(len(s), i+longestKey)]
+	for end := i + 1; end < len(s); end++ {
 		switch c := s[end]; {
+		case c > '=': // any letter
 		case c == '=' && end > i+1:
 			return end
 		case c == '"' || c == '=' || c < ' ' || c == ' ' && !spaces:

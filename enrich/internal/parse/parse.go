@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"klaxon/enrich/internal/assemble"
+	"klaxon/enrich/internal/bytescan"
 	"klaxon/enrich/internal/klog"
 	"klaxon/enrich/internal/pattern"
 	"klaxon/enrich/internal/redact"
@@ -61,11 +62,10 @@ type reading struct {
 // Parse fills ev from r and returns the rule that matched, or nil.
 func (p *Parser) Parse(ev *schemas.Event, r *assemble.Record, catalog *rules.Catalog) *rules.Rule {
 	source := r.Source
-	*ev = schemas.Event{
-		Time: time.UnixMicro(r.Time).UTC(), Severity: schemas.SeverityInfo, Lines: r.Lines,
-		Cluster: source.Cluster, Node: source.Node, Program: source.Program, Labels: source.Labels,
-		Span: schemas.Span{First: r.At, Last: r.Last, Stream: source.ID, KafkaTime: r.Clues.Kafka / 1000},
-	}
+	*ev = schemas.Event{} // filled in place, since a literal is built aside and copied
+	ev.Time, ev.Severity, ev.Lines = time.UnixMicro(r.Time).UTC(), schemas.SeverityInfo, r.Lines
+	ev.Cluster, ev.Node, ev.Program, ev.Labels = source.Cluster, source.Node, source.Program, source.Labels
+	ev.Span.First, ev.Span.Last, ev.Span.Stream, ev.Span.KafkaTime = r.At, r.Last, source.ID, r.Clues.Kafka/1000
 	p.first = len(p.attrs)
 	return p.classify(ev, p.read(ev, r), catalog)
 }
@@ -217,7 +217,7 @@ func isError(key string) bool { return key == "err" || key == "error" || key == 
 
 // admissionPlugins reads "Loaded 12 mutating admission controller(s) … order: A,B."
 func (p *Parser) admissionPlugins(body string) {
-	count, list, ok := strings.Cut(body, " admission controller(s) successfully in the following order: ")
+	count, list, ok := bytescan.Cut(body, " admission controller(s) successfully in the following order: ")
 	if ok {
 		p.set("phase", text.After(count, ' '))
 		p.set("plugins", strings.TrimRight(text.FirstLine(list), ". "))
@@ -226,10 +226,6 @@ func (p *Parser) admissionPlugins(body string) {
 
 // withoutStack cuts off goroutine traces, whose function names would mislead rules.
 func withoutStack(s string) string {
-	if line := strings.IndexByte(s, '\n'); line >= 0 {
-		if stack := strings.Index(s[line:], "\ngoroutine "); stack >= 0 {
-			return s[:line+stack]
-		}
-	}
-	return s
+	before, _, _ := bytescan.Cut(s, "\ngoroutine ")
+	return before
 }

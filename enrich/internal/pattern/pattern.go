@@ -67,7 +67,7 @@ func (f *Finder) Of(arena *text.Arena, message, subject string) string {
 	s := text.FirstLine(text.Head(message, maxScanned))
 	subjectAt := -1
 	if subject != "" {
-		subjectAt = strings.Index(s, subject)
+		subjectAt = bytescan.Index(s, subject)
 	}
 	out, mark := arena.Buf, arena.Mark()
 	copied := 0 // s[:copied], which ends with a value, is in out

@@ -87,7 +87,13 @@ func fractionAt(s string, i int, unit int64) (value int64, end int) {
 		return 0, i
 	}
 	scale := int64(1)
-	for end = i + 1; end < len(s) && text.IsDigit(s[end]); end++ {
+	end = i + 1
+	if unit == Second && end+6 <= len(s) { // klog's six digits, with no loop
+		if high, middle, low := pair(s, end), pair(s, end+2), pair(s, end+4); high|middle|low >= 0 {
+			value, scale, end = int64(high*10_000+middle*100+low), unit, end+6
+		}
+	}
+	for ; end < len(s) && text.IsDigit(s[end]); end++ {
 		if scale < unit {
 			value, scale = value*10+int64(s[end]-'0'), scale*10
 		}
