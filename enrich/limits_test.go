@@ -77,6 +77,26 @@ func TestAFloodOfSourcesClosesRecordsAndLosesNone(t *testing.T) {
 	}
 }
 
+// With many sources, a backlog's open records are not all looked at in each batch.
+func TestResumeNeverPassesAnOpenRecordNorGoesBack(t *testing.T) {
+	const start, size, sources = 1000, 400, 1500
+	var batches []*schemas.Batch
+	for first := start; first < start+50*size; first += size {
+		batch := &schemas.Batch{Lag: 1, Next: int64(first + size)}
+		for i := first; i < first+size; i++ {
+			batch.Messages = append(batch.Messages, schemas.Message{Offset: int64(i), Time: 1, Key: fmt.Sprint("c/", i%sources), Value: header})
+		}
+		batches = append(batches, batch)
+	}
+	_, resumes := run(newEnricher(t, enrich.Options{}), 2, batches...)
+	for i, resume := range resumes {
+		oldestOpen := max(start, batches[i].Next-sources)
+		if resume > oldestOpen || resume < max(start, oldestOpen-3*sources) || i > 0 && resume < resumes[i-1] {
+			t.Errorf("batch %d resumes at %d, with a record open at %d", i, resume, oldestOpen)
+		}
+	}
+}
+
 func TestWhenARecordCloses(t *testing.T) {
 	const trace = header + `Trace[1]: "Get" url:/a (04-Mar-2026 10:15:01.000) (total time: 1000ms):`
 	batch := func(fetchedAfter time.Duration, lag, next int64, lines ...string) *schemas.Batch {

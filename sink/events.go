@@ -19,7 +19,7 @@ const (
 // even the largest insert.
 const (
 	blockRows  = 16 << 10
-	blockBytes = 1 << 20
+	blockBytes = 512 << 10
 )
 
 var insertEvents = "INSERT INTO klaxon.events (" + block.ColumnList() + ")"

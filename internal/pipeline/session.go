@@ -1,11 +1,8 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -94,41 +91,6 @@ func (s *session) run(generation context.Context) error {
 		s.Log.Warn().Err(err).Msg("Could not store the last lines; they stay in Kafka for the next owner")
 	}
 	return err
-}
-
-// markStored tells each batch which of its lines are stored already.
-func (s *session) markStored(ctx context.Context, extents map[schemas.Partition]sink.Extent, in <-chan *schemas.Batch, out chan<- *schemas.Batch) (err error) {
-	next := map[schemas.Partition]int64{}
-	for batch := range in {
-		p, messages := batch.Partition, batch.Messages
-		first := batch.Next
-		if len(messages) > 0 {
-			first = messages[0].Offset
-		}
-		if first < next[p] { // extents knows nothing of what this session has stored
-			return fmt.Errorf("topic %q, partition %d: Kafka has lost the end of its log; reading it again", p.Topic, p.ID)
-		}
-		next[p] = batch.Next
-		if len(messages) > 0 && extents[p].Reaches(first) {
-			if batch.Stored, err = s.ClickHouse.AppendSpans(ctx, batch.Stored, p, extents[p], first, batch.Next-1); err != nil {
-				return err
-			}
-			batch.Stored = slices.DeleteFunc(batch.Stored, func(span schemas.Span) bool { return offsetReused(span, messages) })
-		}
-		select {
-		case out <- batch:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-// offsetReused reports whether a row came from another message than the one now
-// at its offset, as after a broker has lost the end of its log.
-func offsetReused(span schemas.Span, messages []schemas.Message) bool {
-	i, found := slices.BinarySearchFunc(messages, span.First.Offset, func(m schemas.Message, offset int64) int { return cmp.Compare(m.Offset, offset) })
-	return found && messages[i].Time > 0 && messages[i].Time != span.KafkaTime
 }
 
 func (s *session) lost(p schemas.Partition, from, to int64) {

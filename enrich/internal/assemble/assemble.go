@@ -77,6 +77,8 @@ type stream struct {
 	id      uint64
 	record  draft
 	partial *draft // pieces of one line; nil until needed
+	// held is its share of the Assembler's bytes.
+	held int
 	// Of the latest line:
 	time, kafkaTime int64
 	batch           uint64
@@ -88,7 +90,10 @@ type partition struct {
 	streams map[uint64]*stream
 	active  []*stream
 	clock   int64 // the latest Kafka timestamp
-	bytes   int
+	// resume is the lowest offset of an open record, as of the last sweep.
+	resume int64
+	// unswept counts the lines since the last sweep.
+	unswept int
 }
 
 // Assembler holds the open records of every partition. Batches must reach it
@@ -102,8 +107,9 @@ type Assembler struct {
 	skipThrough    map[uint64]schemas.Position
 
 	// For the length of one Join:
-	arena *text.Arena
-	out   []Record
+	arena   *text.Arena
+	out     []Record
+	touched []*stream
 }
 
 // New returns an Assembler. location is the zone of the logs, or nil.
@@ -112,14 +118,14 @@ func New(location *time.Location) *Assembler {
 }
 
 // Join feeds it one batch's lines and appends the records that close to dst.
-// Their text points into the lines or into arena. resume is the lowest offset
-// with a line that is in no closed record yet.
+// Their text points into the lines or into arena. Every line before the
+// offset resume is in a closed record.
 func (a *Assembler) Join(dst []Record, arena *text.Arena, batch *schemas.Batch, lines []Line) (_ []Record, resume int64) {
-	a.out, a.arena = dst, arena
+	a.out, a.arena, a.touched = dst, arena, a.touched[:0]
 	a.batches++
 	p := a.partitions[batch.Partition]
 	if p == nil {
-		p = &partition{streams: map[uint64]*stream{}}
+		p = &partition{streams: map[uint64]*stream{}, resume: batch.Next}
 		a.partitions[batch.Partition] = p
 	}
 	clear(a.skipThrough)
@@ -128,11 +134,13 @@ func (a *Assembler) Join(dst []Record, arena *text.Arena, batch *schemas.Batch, 
 	for i := range lines {
 		line := &lines[i]
 		if s == nil || s.id != line.Source.ID {
-			s = a.stream(p, line.Source.ID)
+			if s = a.stream(p, line.Source.ID); s.batch != a.batches {
+				s.batch, s.fetched, a.touched = a.batches, batch.Fetched, append(a.touched, s)
+			}
 		}
 		p.clock = max(p.clock, line.Clues.Kafka)
 		late := line.Clues.Kafka-s.kafkaTime > gap.Microseconds()
-		s.kafkaTime, s.batch, s.clock, s.offset = line.Clues.Kafka, a.batches, p.clock, line.At.Offset
+		s.kafkaTime, s.clock, s.offset = line.Clues.Kafka, p.clock, line.At.Offset
 
 		switch {
 		case len(batch.Stored) > 0 && a.isStored(&stored, batch.Partition, line):
@@ -146,8 +154,9 @@ func (a *Assembler) Join(dst []Record, arena *text.Arena, batch *schemas.Batch, 
 			a.add(s, line, line.At, late)
 		}
 	}
-	resume = a.sweep(p, batch)
-	return a.out, resume
+	p.unswept += len(lines)
+	a.settle(p, batch)
+	return a.out, p.resume
 }
 
 func (a *Assembler) stream(p *partition, id uint64) *stream {
@@ -260,50 +269,4 @@ func (a *Assembler) flush(s *stream) {
 		a.endPartial(s)
 	}
 	a.close(s)
-}
-
-// sweep closes the records whose time is up, forgets their streams, and copies
-// the rest out of the batch.
-func (a *Assembler) sweep(p *partition, batch *schemas.Batch) (resume int64) {
-	crowded := a.streams > maxStreams || a.bytes > maxOpenBytes
-	resume = batch.Next
-	a.bytes -= p.bytes
-	p.bytes = 0
-	kept := p.active[:0]
-	for _, s := range p.active {
-		if s.batch == a.batches {
-			s.fetched = batch.Fetched
-		}
-		if batch.Last || crowded || s.batch != a.batches && s.expired(p, batch) {
-			a.flush(s)
-			delete(p.streams, s.id)
-			a.free = append(a.free, s)
-			a.streams--
-			continue
-		}
-		kept = append(kept, s)
-		for _, d := range [...]*draft{&s.record, s.partial} {
-			if d != nil && d.open {
-				d.own()
-				resume = min(resume, d.At.Offset)
-				p.bytes += len(d.Text)
-			}
-		}
-	}
-	p.active = kept
-	a.bytes += p.bytes
-	return resume
-}
-
-func (s *stream) expired(p *partition, batch *schemas.Batch) bool {
-	if batch.Lag > 0 {
-		return p.clock-s.clock > gap.Microseconds() || batch.Next-s.offset > maxTrail
-	}
-	waited := batch.Fetched.Sub(s.fetched)
-	if waited < idle {
-		return false
-	}
-	// A stream with nothing open stays a while, for the time of its last line.
-	due := !s.record.open || s.record.unfinished() || s.partial != nil && s.partial.open
-	return !due || waited >= patience
 }

@@ -164,7 +164,7 @@ func (d *Decoder) addRecords(f frame, body []byte) error {
 
 // add appends a message, and copies the bytes that will back its strings.
 func (d *Decoder) add(offset, at int64, text []byte) (*schemas.Message, string, error) {
-	if d.batch == nil || batches.Full(d.batch, len(text)) {
+	if d.batch == nil || len(d.batch.Text) >= batches.CachedText || batches.Full(d.batch, len(text)) {
 		var err error
 		if d.batch, err = d.output.Cut(offset, len(text)); err != nil {
 			return nil, "", err

@@ -201,13 +201,13 @@ func TestDecodeTimes(t *testing.T) {
 }
 
 func TestDecodeCutsBatches(t *testing.T) {
-	big := strings.Repeat("x", batches.MaxText/3)
+	big := strings.Repeat("x", batches.CachedText/2)
 	for name, c := range map[string]struct {
 		values []string
 		want   []int
 	}{
 		"count":      {slices.Repeat([]string{"a"}, 5000), []int{4096, 904}},
-		"text":       {[]string{big, big, big, big + big + big + big, "a"}, []int{2, 1, 1, 1}},
+		"text":       {[]string{big, big, big, strings.Repeat("x", batches.MaxText), "a"}, []int{2, 1, 1, 1}},
 		"compressed": {[]string{"a", batches.GzipMagic, batches.ZstdMagic, "b", "c"}, []int{2, 1, 2}},
 	} {
 		out, _ := decode(t, plain(0, c.values...), 0)

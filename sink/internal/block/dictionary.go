@@ -92,8 +92,13 @@ func (d *dictionary) appendTo(out *proto.Buffer, count int) {
 	out.Buf = buf
 }
 
+// reset keeps a small dictionary, since the next block has much the same values.
+// The server passes over those that no row uses.
 func (d *dictionary) reset() {
-	clear(d.known)
-	d.distinct.reset()
-	d.values, d.indexes = d.values[:0], d.indexes[:0]
+	const keptBytes = 48 << 10
+	if d.indexes = d.indexes[:0]; len(d.distinct.data)+16*len(d.values) > keptBytes {
+		clear(d.known)
+		d.distinct.reset()
+		d.values = d.values[:0]
+	}
 }
