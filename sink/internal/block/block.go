@@ -6,7 +6,6 @@
 package block
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"reflect"
@@ -79,50 +78,45 @@ func ColumnList() string {
 	return strings.Join(names, ", ")
 }
 
+type event = schemas.Event
+
 // Append adds events of one partition, and returns the size of their messages.
-func (e *Events) Append(p schemas.Partition, events []schemas.Event) (bytes int) {
+// It fills one column at a time: the events are in the cache, the columns are not.
+func (e *Events) Append(p schemas.Partition, events []event) (bytes int) {
+	e.time.addUint64s(events, func(ev *event) uint64 { return uint64(ev.Time.UnixMicro()) })
+	e.line.addUint32s(events, func(ev *event) uint32 { return ev.Line })
+	e.pid.addUint32s(events, func(ev *event) uint32 { return ev.PID })
+	e.lines.addUint32s(events, func(ev *event) uint32 { return ev.Lines })
+	e.partition.addUint32s(events, func(*event) uint32 { return uint32(p.ID) })
+	e.offset.addUint64s(events, func(ev *event) uint64 { return uint64(ev.Span.First.Offset) })
+	e.index.addUint32s(events, func(ev *event) uint32 { return ev.Span.First.Index })
+	e.offsetSpan.addUint32s(events, func(ev *event) uint32 { return uint32(ev.Span.Last.Offset - ev.Span.First.Offset) })
+	e.lastIndex.addUint32s(events, func(ev *event) uint32 { return ev.Span.Last.Index })
+	e.stream.addUint64s(events, func(ev *event) uint64 { return ev.Span.Stream })
+	e.kafkaTime.addUint64s(events, func(ev *event) uint64 { return uint64(ev.Span.KafkaTime) })
+	e.labels.addAll(events, func(ev *event) schemas.Attrs { return ev.Labels })
+	e.attrs.addAll(events, func(ev *event) schemas.Attrs { return ev.Attrs })
 	for i := range events {
 		ev := &events[i]
-		e.time.addUint64(uint64(ev.Time.UnixMicro()))
-		e.labels.add(ev.Labels)
-		e.severity.addUint8(uint8(ev.Severity))
-		e.line.addUint32(ev.Line)
-		e.pid.addUint32(ev.PID)
+		e.severity.data = append(e.severity.data, uint8(ev.Severity))
 		e.message.addString(ev.Message)
-		e.attrs.add(ev.Attrs)
-		e.lines.addUint32(ev.Lines)
 		e.subject.addString(ev.Subject)
-		e.partition.addUint32(uint32(p.ID))
-		e.offset.addUint64(uint64(ev.Span.First.Offset))
-		e.index.addUint32(ev.Span.First.Index)
-		e.offsetSpan.addUint32(uint32(ev.Span.Last.Offset - ev.Span.First.Offset))
-		e.lastIndex.addUint32(ev.Span.Last.Index)
-		e.stream.addUint64(ev.Span.Stream)
-		e.kafkaTime.addUint64(uint64(ev.Span.KafkaTime))
 		bytes += len(ev.Message)
-
-		source, pattern := ev.Span.Stream, lastWord(ev.PatternID)
-		e.cluster.add(ev.Cluster, source)
-		e.node.add(ev.Node, source)
-		e.program.add(ev.Program, source)
-		e.format.add(ev.Format, uint64(len(ev.Format)))
-		e.file.add(ev.File, uint64(ev.Line)<<8+uint64(len(ev.File)))
-		e.class.add(ev.Class, pattern)
-		e.cause.add(ev.Cause, uint64(len(ev.Cause)))
-		e.patternID.add(ev.PatternID, pattern)
-		e.pattern.add(ev.Pattern, pattern)
 	}
+
+	e.cluster.addAll(events, func(ev *event) (string, uint64) { return ev.Cluster, ev.Span.Stream })
+	e.node.addAll(events, func(ev *event) (string, uint64) { return ev.Node, ev.Span.Stream })
+	e.program.addAll(events, func(ev *event) (string, uint64) { return ev.Program, uint64(len(ev.Program)) })
+	e.format.addAll(events, func(ev *event) (string, uint64) { return ev.Format, ends(ev.Format) })
+	e.file.addAll(events, func(ev *event) (string, uint64) { return ev.File, ends(ev.File) + uint64(ev.Line)<<8 })
+	e.class.addAll(events, func(ev *event) (string, uint64) { return ev.Class, ends(ev.Class) })
+	e.cause.addAll(events, func(ev *event) (string, uint64) { return ev.Cause, ends(ev.Cause) })
+	e.patternID.addAll(events, func(ev *event) (string, uint64) { return ev.PatternID, ends(ev.PatternID) })
+	e.pattern.addAll(events, func(ev *event) (string, uint64) { return ev.Pattern, ends(ev.PatternID) })
 	e.topic.repeat(p.Topic, len(events))
 	e.topicID.repeat(p.TopicID, len(events))
 	e.rows += len(events)
 	return bytes
-}
-
-func lastWord(s string) uint64 {
-	if len(s) < 8 {
-		return 0
-	}
-	return binary.LittleEndian.Uint64([]byte(s[len(s)-8:]))
 }
 
 // Attach empties the block and makes it the content of a batch that was

@@ -2,6 +2,7 @@ package block
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
 
@@ -21,9 +22,25 @@ type plain struct{ data []byte }
 func (p *plain) appendTo(out *proto.Buffer, _ int) { out.PutRaw(p.data) }
 func (p *plain) reset()                            { p.data = p.data[:0] }
 
-func (p *plain) addUint8(v uint8)   { p.data = append(p.data, v) }
-func (p *plain) addUint32(v uint32) { p.data = binary.LittleEndian.AppendUint32(p.data, v) }
-func (p *plain) addUint64(v uint64) { p.data = binary.LittleEndian.AppendUint64(p.data, v) }
+// extend adds n bytes, for the caller to fill.
+func (p *plain) extend(n int) []byte {
+	p.data = slices.Grow(p.data, n)[:len(p.data)+n]
+	return p.data[len(p.data)-n:]
+}
+
+func (p *plain) addUint32s(events []event, field func(*event) uint32) {
+	out := p.extend(4 * len(events))
+	for i := range events {
+		binary.LittleEndian.PutUint32(out[4*i:], field(&events[i]))
+	}
+}
+
+func (p *plain) addUint64s(events []event, field func(*event) uint64) {
+	out := p.extend(8 * len(events))
+	for i := range events {
+		binary.LittleEndian.PutUint64(out[8*i:], field(&events[i]))
+	}
+}
 
 func (p *plain) addString(s string) {
 	p.data = append(binary.AppendUvarint(p.data, uint64(len(s))), s...)
@@ -36,13 +53,17 @@ type pairs struct {
 	count              uint64
 }
 
-func (p *pairs) add(attrs schemas.Attrs) {
-	for i := range attrs {
-		p.keys.addString(attrs[i].Key)
-		p.values.addString(attrs[i].Value)
+func (p *pairs) addAll(events []event, field func(*event) schemas.Attrs) {
+	ends := p.ends.extend(8 * len(events))
+	for i := range events {
+		attrs := field(&events[i])
+		for j := range attrs {
+			p.keys.addString(attrs[j].Key)
+			p.values.addString(attrs[j].Value)
+		}
+		p.count += uint64(len(attrs))
+		binary.LittleEndian.PutUint64(ends[8*i:], p.count)
 	}
-	p.count += uint64(len(attrs))
-	p.ends.addUint64(p.count)
 }
 
 func (p *pairs) appendTo(out *proto.Buffer, _ int) {

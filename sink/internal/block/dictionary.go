@@ -2,6 +2,7 @@ package block
 
 import (
 	"encoding/binary"
+	"slices"
 	"unsafe"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -15,19 +16,34 @@ type dictionary struct {
 	values   []string          // those keys, by index
 	indexes  []uint32
 	// guesses has the index that each clue led to last. It may be stale.
-	guesses [1 << clueBits]uint32
+	guesses [1 << clueBits]uint16
 }
 
-const clueBits = 10
+const clueBits = 12
 
-// add adds a row. clue is any number that tends to come with the value: a right
-// guess from it spares hashing the value, and a wrong one does no harm.
-func (d *dictionary) add(value string, clue uint64) {
-	guess := &d.guesses[clue*0x9e3779b97f4a7c15>>(64-clueBits)]
-	if int(*guess) >= len(d.values) || d.values[*guess] != value {
-		*guess = d.indexOf(value)
+// addAll adds one field of each event. Its clue is any number that tends to come
+// with the value: a right guess from it spares hashing, and a wrong one does no harm.
+func (d *dictionary) addAll(events []event, field func(*event) (value string, clue uint64)) {
+	indexes := slices.Grow(d.indexes, len(events))
+	for i := range events {
+		value, clue := field(&events[i])
+		guess := &d.guesses[clue*0x9e3779b97f4a7c15>>(64-clueBits)]
+		index := uint32(*guess)
+		if int(index) >= len(d.values) || len(d.values[index]) != len(value) || value != "" && d.values[index] != value {
+			index = d.indexOf(value)
+			*guess = uint16(index)
+		}
+		indexes = append(indexes, index)
 	}
-	d.indexes = append(d.indexes, *guess)
+	d.indexes = indexes
+}
+
+// ends makes a clue of a string's length and its first and last bytes.
+func ends(s string) uint64 {
+	if len(s) < 4 {
+		return uint64(len(s))
+	}
+	return uint64(binary.LittleEndian.Uint32([]byte(s[:4])))<<32 + uint64(binary.LittleEndian.Uint32([]byte(s[len(s)-4:]))) + uint64(len(s))
 }
 
 func (d *dictionary) repeat(value string, rows int) {
