@@ -3,6 +3,8 @@ package enrich_test
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"reflect"
 	"strings"
@@ -119,6 +121,33 @@ func TestSourceNames(t *testing.T) {
 		events, _ := run(newEnricher(t, enrich.Options{Mappings: c.mappings}), 1, batch)
 		if ev := events[0]; ev.Cluster != c.cluster || ev.Node != c.node || !reflect.DeepEqual(ev.Labels, c.labels) {
 			t.Errorf("%s: got %q %q %v", name, ev.Cluster, ev.Node, ev.Labels)
+		}
+	}
+}
+
+// A worker remembers the sources of keys and headers. Its plain twin is a new worker.
+func TestNamesDependOnTheMessageAlone(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	headers := [][]schemas.Header{nil, nil, {{Key: "cluster", Value: "a"}}, {{Key: "cluster", Value: "b"}}}
+	for _, mappings := range [][]string{nil, {"zone=json:kubernetes.labels.zone"}} {
+		e := newEnricher(t, enrich.Options{Mappings: mappings})
+		var batches []*schemas.Batch
+		var want []schemas.Event
+		for range 10 {
+			batch := &schemas.Batch{Partition: schemas.Partition{Topic: pick("t1", "t2")}, Last: true}
+			for range 60 {
+				const record = `{"ts":1772619302000,"msg":"m"}` // closes at once, so the rows keep this order
+				wrapped := fmt.Sprintf(`{"kubernetes":{"pod_name":"kube-apiserver-%s","pod_id":"%s",%s"labels":{"zone":"%s"}},"log":%q}`,
+					pick("a", "b"), strings.Repeat("0", 30+40*random.IntN(2)), pick("", `"host":"h\u0031",`), pick("y", "z"), record)
+				m := schemas.Message{Time: 1, Key: pick("", "c/n", "c/o", "n"), Headers: headers[random.IntN(len(headers))], Value: pick(record, wrapped)}
+				alone, _ := run(e, 1, &schemas.Batch{Partition: batch.Partition, Last: true, Messages: []schemas.Message{m}})
+				batch.Messages, want = append(batch.Messages, m), append(want, alone...)
+			}
+			batches = append(batches, batch)
+		}
+		if got, _ := run(e, 1, batches...); len(got) != 600 || !reflect.DeepEqual(got, want) {
+			t.Errorf("with mappings %q, %d events differ from those of new workers", mappings, len(got))
 		}
 	}
 }

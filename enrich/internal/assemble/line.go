@@ -68,10 +68,12 @@ func (l *Line) Describe(location *time.Location) {
 		l.Shape, l.Time = Klog, l.Clues.Complete(l.Header.Wall, own, location)
 		return
 	}
+	if at, ok := jsonRecord(l.Text); ok {
+		l.Shape, l.Time = JSON, cmp.Or(at, l.Clues.Envelope)
+		return
+	}
 	l.Shape, l.Time = shapeOf(l.Text), l.Clues.Envelope
 	switch l.Shape {
-	case JSON:
-		l.Time = cmp.Or(jsonTime(l.Text), l.Time)
 	case LogFile, Notice, AuditLoss:
 		if own, end := stamp.ISO(strings.TrimPrefix(l.Text, logFileHeader)); end > 0 {
 			l.Time = l.Clues.Complete(own.Wall(), own, location)
@@ -81,17 +83,6 @@ func (l *Line) Describe(location *time.Location) {
 }
 
 const logFileHeader = "Log file created at: "
-
-func jsonTime(object string) int64 {
-	scan := jsonscan.Scanner{Text: object}
-	scan.Enter('{')
-	for key, ok := scan.Key(); ok; key, ok = scan.Key() {
-		if value := scan.Value(); key == "ts" || key == "stageTimestamp" {
-			return stamp.Any(strings.Trim(value, `"`))
-		}
-	}
-	return 0
-}
 
 var shapesByPrefix = func() (byFirstByte [256][]prefixShape) {
 	for shape, prefixes := range map[Shape][]string{
@@ -126,8 +117,6 @@ func shapeOf(line string) Shape {
 		return Plain
 	case klog.TraceID(line) != "":
 		return TraceStep
-	case strings.HasPrefix(line, "{") && isRecord(line):
-		return JSON
 	}
 	for _, known := range shapesByPrefix[line[0]] {
 		if strings.HasPrefix(line, known.prefix) {
@@ -143,19 +132,24 @@ func shapeOf(line string) Shape {
 	return Plain
 }
 
-// isRecord tells a JSON log line or audit event from JSON inside a message.
-func isRecord(line string) bool {
-	scan := jsonscan.Scanner{Text: line}
-	scan.Enter('{')
-	var timed, worded bool
-	for key, ok := scan.Key(); ok; key, ok = scan.Key() {
-		timed, worded = timed || key == "ts" || key == "stage", worded || key == "msg" || key == "auditID"
-		if timed && worded {
-			return strings.HasSuffix(strings.TrimRight(line, " \t"), "}")
-		}
-		scan.Value()
+// jsonRecord tells a JSON log line or audit event from JSON inside a message,
+// and returns its time, or 0.
+func jsonRecord(line string) (at int64, ok bool) {
+	if !strings.HasPrefix(line, "{") || !strings.HasSuffix(strings.TrimRight(line, " \t"), "}") {
+		return 0, false
 	}
-	return false
+	scan := jsonscan.Scanner{Text: line, Pos: 1}
+	var timed, worded, dated bool
+	for key, more := scan.Key(); more; key, more = scan.Key() {
+		timed, worded = timed || key == "ts" || key == "stage", worded || key == "msg" || key == "auditID"
+		if timed && worded && dated {
+			break
+		}
+		if value := scan.Value(); !dated && (key == "ts" || key == "stageTimestamp") {
+			at, dated = stamp.Any(strings.Trim(value, `"`)), true
+		}
+	}
+	return at, timed && worded
 }
 
 // Record is a line and its continuations. Its Line is the first one, except

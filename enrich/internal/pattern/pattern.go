@@ -5,7 +5,6 @@ package pattern
 import (
 	"encoding/binary"
 	"math/bits"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -104,7 +103,10 @@ func (f *Finder) Of(arena *text.Arena, message, subject string) string {
 		arena.Buf = append(out, s[copied:min(len(s), copied+maxPattern+1)]...)
 		s = arena.Since(mark)
 	}
-	return strings.TrimRight(text.Head(s, maxPattern), " ")
+	for s = text.Head(s, maxPattern); s != "" && s[len(s)-1] == ' '; {
+		s = s[:len(s)-1]
+	}
+	return s
 }
 
 // mark returns the blocks of s, with a word's end just past the text.

@@ -73,7 +73,8 @@ func (r *Redactor) keywordsIn(s string) []occurrence {
 			middle := block*bytescan.BlockBytes + bits.TrailingZeros64(marks)
 			for _, keyword := range keywordsByMiddle[s[middle]&31] {
 				word := keywords[keyword].word
-				if at := middle - middleOf(word); at >= 0 && at+len(word) <= len(s) && strings.EqualFold(s[at:at+len(word)], word) {
+				if at := middle - middleOf(word); at >= 0 && at+len(word) <= len(s) &&
+					s[at]&31 == word[0]&31 && strings.EqualFold(s[at:at+len(word)], word) {
 					found = append(found, occurrence{keyword, at})
 				}
 			}
