@@ -65,7 +65,7 @@ PARTITION BY toDate(stored_at)
 ORDER BY (class, toStartOfHour(time), cluster, node, time)
 TTL toDate(stored_at) + toIntervalDay(31)
 SETTINGS ttl_only_drop_parts = 1, materialize_ttl_recalculate_only = 1, fsync_after_insert = 1, fsync_part_directory = 1,
-    merge_selector_base = 12
+    merge_selector_base = 12, min_age_to_force_merge_seconds = 3600, min_age_to_force_merge_on_partition_only = 1
 COMMENT 'One row per log record';
 
 CREATE TABLE IF NOT EXISTS klaxon.rejected

@@ -27,7 +27,9 @@ SELECT
         'Tuple(sent Int64, position Int64, line_index UInt32, step String, ms Float64, blame String, webhook String,
             steps Array(Tuple(name String, depth UInt8, ms Float64, error String)))'))) AS fragments
 FROM klaxon.events
-WHERE class = 'fragment' AND program = '' AND attrs['steps'] != ''
+-- Left to itself, the server would read attrs of the rows around them too.
+PREWHERE class = 'fragment'
+WHERE program = '' AND attrs['steps'] != ''
 GROUP BY cluster, node, trace_id
 COMMENT 'A part of the view requests';
 
@@ -143,12 +145,6 @@ FROM
 
     UNION ALL
 
-    WITH
-        toFloat64OrZero(attrs['duration_ms']) AS took,
-        CAST(arrayMap((k, v) -> (substring(k, 9), 0, round(1000 * parseTimeDelta(if(match(v, go_duration), v, '0s')), 6), ''), mapKeys(latencies), mapValues(latencies)),
-            'Array(Tuple(name String, depth UInt8, ms Float64, error String))') AS timings,
-        mapFilter((k, v) -> startsWith(k, 'latency_'), attrs) AS latencies,
-        arrayLast(s -> true, arraySort(s -> s.ms, timings)) AS longest
     SELECT
         time, cluster, node, 'audit', took, upper(attrs['verb']),
         attrs['url'], attrs['name'], attrs['client'], attrs['user_agent'], attrs['user'],
@@ -157,8 +153,20 @@ FROM
         multiIf(empty(timings), '', longest.ms < 0.4 * took, 'unknown', longest.name = 'etcd', 'etcd',
             endsWith(longest.name, 'webhook'), 'webhook', longest.name = 'queue_wait', 'unknown', 'response'),
         ''
-    FROM klaxon.events
-    WHERE class IN ('audit', 'audit_rejected') AND program = '' AND attrs['stage'] NOT IN ('RequestReceived', 'ResponseStarted')
+    FROM
+    (
+        SELECT time, cluster, node, attrs, took, timings, arraySort(s -> s.ms, timings)[-1] AS longest
+        FROM
+        (
+            SELECT
+                time, cluster, node, attrs, toFloat64OrZero(attrs['duration_ms']) AS took,
+                CAST(arrayMap(p -> (substring(p.1, 9), 0, round(1000 * parseTimeDelta(if(match(p.2, go_duration), p.2, '0s')), 6), ''),
+                    arrayFilter(p -> startsWith(p.1, 'latency_'), CAST(attrs, 'Array(Tuple(String, String))'))),
+                    'Array(Tuple(name String, depth UInt8, ms Float64, error String))') AS timings
+            FROM klaxon.events
+            WHERE class IN ('audit', 'audit_rejected') AND program = '' AND attrs['stage'] NOT IN ('RequestReceived', 'ResponseStarted')
+        )
+    )
 )
 -- Read as subcolumns, the keys of attrs would no longer match the index.
 SETTINGS optimize_functions_to_subcolumns = 0

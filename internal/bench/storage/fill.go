@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"klaxon/internal/bench/storage/loader"
@@ -61,7 +62,23 @@ func (c *fillCommand) Run(ctx context.Context) error {
 	if err := db.exec(ctx, "DROP TABLE klaxon.seed"); err != nil {
 		return err
 	}
+	if err := mergePastDays(ctx, db); err != nil {
+		return err
+	}
 	return db.printSize(ctx)
+}
+
+// mergePastDays does what the server does an hour after each day's last insert.
+func mergePastDays(ctx context.Context, db *database) error {
+	days, err := db.text(ctx, "SELECT partition FROM system.parts WHERE active AND database = 'klaxon' AND table = 'events' GROUP BY ALL ORDER BY ALL DESC OFFSET 1")
+	if err != nil {
+		return err
+	}
+	statements := []string{"SYSTEM START MERGES klaxon.events"}
+	for day := range strings.FieldsSeq(days) {
+		statements = append(statements, "OPTIMIZE TABLE klaxon.events PARTITION "+schemas.QuoteSQL(day)+" FINAL SETTINGS optimize_skip_merged_partitions = 1")
+	}
+	return db.exec(ctx, statements...)
 }
 
 const createSeed = "CREATE TABLE klaxon.seed ENGINE = Memory AS SELECT * FROM klaxon.events WHERE %s ORDER BY class, toStartOfHour(time), cluster, node, time"

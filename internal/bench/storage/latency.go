@@ -15,10 +15,9 @@ import (
 )
 
 type latencyCommand struct {
-	Data  string `required:"" type:"existingdir" help:"The folder that fill made."`
-	Runs  int    `default:"5" help:"Print the best of this many."`
-	Merge bool   `help:"First let the server merge the parts, which takes minutes."`
-	Only  string `help:"Time only the queries whose name has this text."`
+	Data string `required:"" type:"existingdir" help:"The folder that fill made."`
+	Runs int    `default:"5" help:"Print the best of this many."`
+	Only string `help:"Time only the queries whose name has this text."`
 }
 
 // The end of the data stands in for the present.
@@ -49,10 +48,8 @@ func (c *latencyCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer db.close()
-	if !c.Merge {
-		if err := db.exec(ctx, "SYSTEM STOP MERGES klaxon.events"); err != nil {
-			return err
-		}
+	if err := db.exec(ctx, "SYSTEM STOP MERGES klaxon.events"); err != nil { // the last day stays as a live one is
+		return err
 	}
 	if err := db.awaitMerges(ctx); err != nil {
 		return err
