@@ -11,8 +11,8 @@ import (
 
 // An insert is due when it holds this much, which bounds the server's memory.
 const (
-	MaxInsertRows  = 500_000
-	MaxInsertBytes = 96 << 20
+	maxInsertRows  = 500_000
+	maxInsertBytes = 96 << 20
 )
 
 // Rows go to the server in blocks of this size, so a worker holds little of
@@ -67,7 +67,7 @@ func (i *Insert) Append(partition schemas.Partition, events []schemas.Event) err
 }
 
 // Full reports whether the insert should be finished now.
-func (i *Insert) Full() bool { return i.rows >= MaxInsertRows || i.bytes >= MaxInsertBytes }
+func (i *Insert) Full() bool { return i.rows >= maxInsertRows || i.bytes >= maxInsertBytes }
 
 // Finish returns once the rows are on disk. After an error, any of them may be.
 // It must be called only once.
@@ -109,6 +109,6 @@ var insertSettings = clickhouse.Settings{
 	// A new part is soon merged, and every merge builds the indexes anew.
 	"materialize_skip_indexes_on_insert": 0,
 	// One part per insert, so its rows appear together.
-	"min_insert_block_size_rows":  4 * MaxInsertRows,
-	"min_insert_block_size_bytes": 16 * MaxInsertBytes,
+	"min_insert_block_size_rows":  4 * maxInsertRows,
+	"min_insert_block_size_bytes": 16 * maxInsertBytes,
 }

@@ -39,10 +39,6 @@ func (l Layout) Check() error {
 	return nil
 }
 
-// MigrationSQL returns the statements that Migrate runs on an empty server
-// with the zero Layout.
-func MigrationSQL() []string { return Layout{}.MigrationSQL() }
-
 // MigrationSQL returns the statements for an empty server. For a cluster they
 // make replicated tables, and must be run on each of its servers.
 func (l Layout) MigrationSQL() []string {

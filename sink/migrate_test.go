@@ -57,7 +57,7 @@ func TestMigrate(t *testing.T) {
 
 	raced := db.text(definitions)
 	db.text("DROP DATABASE klaxon SYNC")
-	for _, statement := range sink.MigrationSQL() {
+	for _, statement := range (sink.Layout{}).MigrationSQL() {
 		db.text(statement)
 	}
 	db.expect(definitions, raced)

@@ -96,9 +96,6 @@ type Rule struct {
 	barredSeverities uint8
 }
 
-// PossibleCauses returns the causes that the rule looks for, in order.
-func (r *Rule) PossibleCauses() []*Cause { return r.causes }
-
 // Cause returns the rule's cause of that name, or nil.
 func (r *Rule) Cause(name string) *Cause {
 	if i := slices.IndexFunc(r.causes, func(c *Cause) bool { return c.Name == name }); i >= 0 {

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// MaxRecordBytes is where a record goes on in a further row.
-	MaxRecordBytes = 1 << 20
+	// maxRecordBytes is where a record goes on in a further row.
+	maxRecordBytes = 1 << 20
 	// Past either of these, open records are closed early.
 	maxStreams   = 50_000
 	maxOpenBytes = 32 << 20
@@ -237,7 +237,7 @@ func (a *Assembler) add(s *stream, line *Line, last schemas.Position, late bool)
 	}
 	r := &s.record
 	continues := r.open && line.Shape != Klog && r.accepts(line)
-	if continues && !late && len(r.Text)+len(line.Text) < MaxRecordBytes {
+	if continues && !late && len(r.Text)+len(line.Text) < maxRecordBytes {
 		r.extend("\n", line)
 		r.Lines++
 	} else {

@@ -20,8 +20,8 @@ func sized[T Block | uint64](dst []T, s string) []T {
 	return slices.Grow(dst[:0], blocks)[:blocks]
 }
 
-// InText has a bit for each byte of the last block of a text of this length.
-func InText(length int) uint64 { return ^uint64(0) >> (-length & (BlockBytes - 1)) }
+// inText has a bit for each byte of the last block of a text of this length.
+func inText(length int) uint64 { return ^uint64(0) >> (-length & (BlockBytes - 1)) }
 
 // canOverread reports whether the assembly may take s. It reads whole blocks and
 // a little more, which can't fault as long as it stays on the page of s's end.

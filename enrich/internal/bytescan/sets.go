@@ -37,8 +37,8 @@ func (x *Sets) Mark(dst []Block, s string) []Block {
 		return dst
 	}
 	markSets(&x.nibbles, unsafe.StringData(s), &dst[0], len(dst))
-	last, inText := &dst[len(dst)-1], InText(len(s))
-	last[0], last[1], last[2], last[3] = last[0]&inText, last[1]&inText, last[2]&inText, last[3]&inText
+	last, kept := &dst[len(dst)-1], inText(len(s))
+	last[0], last[1], last[2], last[3] = last[0]&kept, last[1]&kept, last[2]&kept, last[3]&kept
 	return dst
 }
 

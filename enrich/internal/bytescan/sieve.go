@@ -43,7 +43,7 @@ func (x *Sieve) Mark(dst []uint64, s string) []uint64 {
 		return dst
 	}
 	markSieve(&x.groups, unsafe.StringData(s), &dst[0], len(dst))
-	dst[len(dst)-1] &= InText(len(starts))
+	dst[len(dst)-1] &= inText(len(starts))
 	return dst
 }
 

@@ -11,13 +11,13 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// MaxInflatedBytes bounds what one message may decompress to. CloudWatch
+// maxInflatedBytes bounds what one message may decompress to. CloudWatch
 // sends a few megabytes at most.
-const MaxInflatedBytes = 32 << 20
+const maxInflatedBytes = 32 << 20
 
 const gzipMagic, zstdMagic = "\x1f\x8b", "\x28\xb5\x2f\xfd"
 
-var errInflatesTooFar = fmt.Errorf("message decompresses to more than %d MiB", MaxInflatedBytes>>20)
+var errInflatesTooFar = fmt.Errorf("message decompresses to more than %d MiB", maxInflatedBytes>>20)
 
 type inflater struct {
 	source strings.Reader
@@ -36,7 +36,7 @@ func (f *inflater) open(data string) (_ io.Reader, err error) {
 	}
 	if f.zstd == nil {
 		// With one decoder it runs on the caller's goroutine and needs no Close.
-		f.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxInflatedBytes))
+		f.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxInflatedBytes))
 		if err != nil {
 			return nil, err
 		}
@@ -48,17 +48,17 @@ func (u *Unwrapper) inflate(data string) (string, error) {
 	const step = 64 << 10
 	mark := u.arena.Mark()
 	reader, err := u.open(data)
-	for err == nil && u.inflated <= MaxInflatedBytes {
+	for err == nil && u.inflated <= maxInflatedBytes {
 		buf := slices.Grow(u.arena.Buf, step)
 		var n int
 		n, err = reader.Read(buf[len(buf) : len(buf)+step])
 		u.arena.Buf, u.inflated = buf[:len(buf)+n], u.inflated+n
 	}
-	if u.inflated <= MaxInflatedBytes && errors.Is(err, io.EOF) {
+	if u.inflated <= maxInflatedBytes && errors.Is(err, io.EOF) {
 		return u.arena.Since(mark), nil
 	}
 	u.arena.Buf = u.arena.Buf[:mark]
-	if u.inflated > MaxInflatedBytes {
+	if u.inflated > maxInflatedBytes {
 		return "", errInflatesTooFar
 	}
 	return "", fmt.Errorf("compressed message is damaged: %w", err)

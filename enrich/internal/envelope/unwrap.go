@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// MaxLines bounds the lines of one message.
-	MaxLines = 200_000
+	// maxLines bounds the lines of one message.
+	maxLines = 200_000
 	// MaxLineBytes bounds one line.
 	MaxLineBytes = 4 << 20
 	// RejectedBytes is how much is kept of input that is past a limit.
@@ -26,7 +26,7 @@ const (
 )
 
 var (
-	errTooManyLines = fmt.Errorf("message holds more than %d lines", MaxLines)
+	errTooManyLines = fmt.Errorf("message holds more than %d lines", maxLines)
 	errLineTooLong  = fmt.Errorf("line is longer than %d MiB", MaxLineBytes>>20)
 )
 
@@ -114,7 +114,7 @@ func (u *Unwrapper) text(data string) {
 		return
 	}
 	partial := u.origin.Partial
-	for more := true; more && u.lines <= MaxLines; {
+	for more := true; more && u.lines <= maxLines; {
 		var line string
 		line, data, more = strings.Cut(data, "\n")
 		more = more && data != ""
@@ -147,7 +147,7 @@ func (u *Unwrapper) line(line string) {
 // jsonValues reads the known JSON values that data begins with, which may
 // span lines or run together, and returns the text that remains.
 func (u *Unwrapper) jsonValues(data string) string {
-	for u.lines <= MaxLines {
+	for u.lines <= maxLines {
 		scan := jsonscan.Scanner{Text: data}
 		if first := scan.Peek(); first != '{' && first != '[' || scan.Pos > 0 && strings.HasSuffix(data[:scan.Pos], "\t") {
 			return data
@@ -173,8 +173,8 @@ func (u *Unwrapper) leaf(line string) {
 		return
 	}
 	switch u.lines++; {
-	case u.lines > MaxLines+1:
-	case u.lines > MaxLines:
+	case u.lines > maxLines+1:
+	case u.lines > maxLines:
 		u.emitRejected(line, errTooManyLines)
 	case len(line) > MaxLineBytes:
 		u.emitRejected(line, errLineTooLong)
@@ -184,7 +184,7 @@ func (u *Unwrapper) leaf(line string) {
 }
 
 func (u *Unwrapper) reject(input string, reason error) {
-	if u.lines++; u.lines <= MaxLines+1 {
+	if u.lines++; u.lines <= maxLines+1 {
 		u.emitRejected(input, reason)
 	}
 }

@@ -52,13 +52,13 @@ func (c *Clues) Complete(w Wall, own Date, location *time.Location) int64 {
 	case own.Zoned:
 		return reading - int64(own.Zone)*Second
 	}
-	if zone, ok := ZoneBetween(reading, c.Envelope); ok {
+	if zone, ok := zoneBetween(reading, c.Envelope); ok {
 		return reading - zone
 	}
 	if c.File != 0 {
 		return reading - int64(c.FileZone)*Second
 	}
-	zone, _ := ZoneBetween(reading, c.Kafka)
+	zone, _ := zoneBetween(reading, c.Kafka)
 	return reading - zone
 }
 
@@ -69,9 +69,9 @@ func ZoneIn(location *time.Location, reading int64) int32 {
 	return int32(exact)
 }
 
-// ZoneBetween returns the zone offset under which a clock showed reading just
+// zoneBetween returns the zone offset under which a clock showed reading just
 // before the instant reference, if the world has such a zone.
-func ZoneBetween(reading, reference int64) (int64, bool) {
+func zoneBetween(reading, reference int64) (int64, bool) {
 	const quarter = 15 * Minute
 	ahead := reading - reference + maxShippingDelay + Day // positive, so that / rounds down
 	if reference == 0 || ahead < 0 || ahead%quarter > maxShippingDelay+maxClockLead {

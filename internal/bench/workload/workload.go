@@ -84,9 +84,6 @@ func (g *Generator) Append(dst []schemas.Message, count int) []schemas.Message {
 	return dst
 }
 
-// Now returns the time of the next record.
-func (g *Generator) Now() time.Time { return g.now }
-
 func (g *Generator) render(s *source, l line) string {
 	g.text = g.text[:0]
 	for i := range l {

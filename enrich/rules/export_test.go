@@ -1,0 +1,4 @@
+package rules
+
+// PossibleCauses returns the causes that the rule looks for, for the runbook.
+func (r *Rule) PossibleCauses() []*Cause { return r.causes }
