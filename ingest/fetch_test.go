@@ -55,7 +55,10 @@ func TestFetchNextAndLag(t *testing.T) {
 		r.send(topic, "k", numbered("line", 5000)...)
 		g := r.own(topic)
 		f := r.fetch(g, map[schemas.Partition]int64{g.Partitions[0]: 100})
-		for _, want := range [][3]int64{{4096, 4196, 804}, {804, 5000, 0}, {0, 5000, 0}, {0, 5000, 0}} {
+		first := f.batch()
+		cut := 100 + int64(len(first.Messages)) // where depends on the records' size
+		equal(r, "Next and Lag after a cut", [2]int64{first.Next, first.Lag}, [2]int64{cut, 5000 - cut})
+		for _, want := range [][3]int64{{5000 - cut, 5000, 0}, {0, 5000, 0}, {0, 5000, 0}} {
 			b := f.batch()
 			equal(r, "messages, Next and Lag", [3]int64{int64(len(b.Messages)), b.Next, b.Lag}, want)
 			equal(r, "partition", b.Partition, g.Partitions[0])

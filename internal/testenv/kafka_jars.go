@@ -62,6 +62,9 @@ func kafkaJars(ctx context.Context) (string, error) {
 	}
 	maven := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", "-DoutputDirectory="+staging)
 	maven.Dir = dir
+	if home, err := os.UserHomeDir(); err == nil { // Java takes it from the user's account, not from HOME
+		maven.Args = append(maven.Args, "-Duser.home="+home)
+	}
 	if output, err := maven.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("fetch Apache Kafka %s with Maven: %w\n%s", kafkaVersion, err, output)
 	}
