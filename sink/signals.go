@@ -153,12 +153,15 @@ FROM klaxon.events WHERE %s AND (class IN (%s) OR %s) GROUP BY cluster, node, cl
 			sample, where, schemas.QuoteSQLList(interest.Moments), isSetting(interest)))
 }
 
+// smallBlocks keeps the driver from holding 65,000 samples at a time, several times over.
+const smallBlocks = " SETTINGS max_block_size = 8192"
+
 func (c *ClickHouse) signals(ctx context.Context, observe func(*schemas.Signal), queries ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	var s schemas.Signal
 	for _, query := range queries {
-		err := c.read(ctx, "signals", query, func(rows driver.Rows) error {
+		err := c.read(ctx, "signals", query+smallBlocks, func(rows driver.Rows) error {
 			err := rows.Scan(&s.Cluster, &s.Node, &s.Class, &s.Subject, &s.Cause, &s.PatternID, &s.Pattern, (*int8)(&s.Severity),
 				&s.Count, &s.First, &s.Last, &s.Arrived, &s.Sample)
 			if err == nil {

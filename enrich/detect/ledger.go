@@ -303,6 +303,9 @@ func (e *entry) apply(changes []schemas.Change, next *schemas.Alert, now time.Ti
 	}
 	stale := next.Count != e.Count || !next.LastSeen.Equal(e.LastSeen)
 	if !news && !publish && next.CausedBy == e.CausedBy && next.Subject == e.Subject && (!stale || now.Sub(e.written) < refreshEvery) {
+		// Incidents are worded anew after each change of their cluster. One copy will do.
+		e.Summary, e.LikelyCause, e.NextStep = next.Summary, next.LikelyCause, next.NextStep
+		e.Evidence, e.Query = next.Evidence, next.Query
 		return changes
 	}
 	if news || publish {

@@ -65,7 +65,10 @@ func compareMarks(a, b mark) int {
 }
 
 func (n *node) addMark(rule *rules.Rule, s *schemas.Signal) {
-	m := mark{time: s.First, arrived: s.Arrived, stage: rule.Stage, sample: sampleOf(s), cause: rule.Cause(s.Cause), subject: strings.Clone(s.Subject)}
+	m := mark{time: s.First, arrived: s.Arrived, stage: rule.Stage, cause: rule.Cause(s.Cause), subject: strings.Clone(s.Subject)}
+	if rule.Stage != rules.StageStart && rule.Stage != rules.StageServing { // only last words are shown
+		m.sample = sampleOf(s)
+	}
 	for range min(max(s.Count, 1), maxMarks) {
 		at := sort.Search(len(n.marks), func(i int) bool { return compareMarks(n.marks[i], m) > 0 })
 		n.marks = slices.Insert(n.marks, at, m)

@@ -14,7 +14,16 @@ const (
 	softMemoryLimit = 160 << 20
 	// besideHeap is about what stacks and the runtime's own tables take.
 	besideHeap = 24 << 20
+	// With more than this in use 256 MB can't be kept, and trying only burns CPU.
+	hopeless = 180 << 20
 )
+
+func memoryLimitFor(live int64) int64 {
+	if live > hopeless {
+		return live*3/2 + besideHeap
+	}
+	return max(softMemoryLimit, live*6/5+besideHeap)
+}
 
 // limitMemory keeps garbage from doubling the process's size, until ctx ends,
 // unless GOMEMLIMIT is set. The limit gives way to what is really in use, as
@@ -28,7 +37,7 @@ func limitMemory(ctx context.Context) {
 	live := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for {
 		runtimemetrics.Read(live)
-		debug.SetMemoryLimit(max(softMemoryLimit, int64(live[0].Value.Uint64())*5/4+besideHeap))
+		debug.SetMemoryLimit(memoryLimitFor(int64(live[0].Value.Uint64())))
 		select {
 		case <-ctx.Done():
 			return

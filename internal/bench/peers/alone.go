@@ -32,12 +32,14 @@ func (b *bench) scale(ctx context.Context) error {
 	long, wide := usual, usual
 	long.lines *= 10
 	wide.sources *= 100
+	busy := wide // each server logs as fast as one of the usual fleet
+	busy.step /= 100
 	t := newTable("klaxon's cost per line", "", "Own CPU", "Against the first", "With ClickHouse", "Against the first", "Peak RSS", "Bytes on disk")
 	var firstOwn, firstTotal float64
 	for _, step := range []struct {
 		load
 		rounds int
-	}{{usual, b.Rounds}, {long, 1}, {wide, b.Rounds}} {
+	}{{usual, b.Rounds}, {long, 1}, {busy, 1}, {wide, 1}} {
 		runs, err := b.drainAlone(ctx, step.load, step.rounds)
 		if err != nil {
 			return err
@@ -46,7 +48,7 @@ func (b *bench) scale(ctx context.Context) error {
 		if step.load == usual {
 			firstOwn, firstTotal = own, total
 		}
-		t.add(fmt.Sprintf("%s lines, %s sources", grouped(float64(step.lines)), grouped(float64(step.sources))),
+		t.add(fmt.Sprintf("%s lines, %s sources, %s of log", grouped(float64(step.lines)), grouped(float64(step.sources)), time.Duration(step.lines)*step.step),
 			decimal(own, 2, " µs"), decimal(own/firstOwn, 2, "×"), decimal(total, 2, " µs"), decimal(total/firstTotal, 2, "×"),
 			decimal(median(runs, measurement.ownMB), 0, " MB"), decimal(median(runs, measurement.diskPerLine), 1, ""))
 	}

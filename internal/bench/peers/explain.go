@@ -18,7 +18,7 @@ import (
 func (b *bench) explain(ctx context.Context) error {
 	path := filepath.Join(b.scratch, "apiserver.log")
 	defer os.Remove(path)
-	if err := writeLog(ctx, path, load{form: rawLines, lines: b.Lines, sources: 1, partitions: 1}); err != nil {
+	if err := writeLog(ctx, path, load{form: rawLines, lines: b.Lines, sources: 1, partitions: 1, step: time.Millisecond}); err != nil {
 		return err
 	}
 	var runs []measurement

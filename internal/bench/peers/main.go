@@ -38,7 +38,7 @@ type bench struct {
 	Forms      []form   `default:"raw,json" enum:"raw,json" help:"For compare: raw lines, Fluent Bit's JSON, or both."`
 	Contenders []name   `default:"klaxon,collector,engine,copy" enum:"klaxon,collector,engine,copy" help:"For compare: any of ${enum}."`
 	Lines      int      `default:"2000000" help:"Raw lines. JSON gets half as many, and the long run of scale ten times as many."`
-	Rounds     int      `default:"3" help:"How often to measure. The long run of scale, and idle, are measured once."`
+	Rounds     int      `default:"3" help:"How often to measure. The larger runs of scale, and idle, are measured once."`
 
 	Klaxon  string        `type:"existingfile" placeholder:"FILE" help:"The klaxon to measure. Default: one built from this tree."`
 	Profile string        `type:"path" placeholder:"FILE" help:"Save a CPU profile of klaxon's last drain."`

@@ -41,10 +41,12 @@ func (f form) title() string {
 type load struct {
 	form                       form
 	lines, sources, partitions int
+	// step is the mean time between the fleet's records.
+	step time.Duration
 }
 
 func (b *bench) usualLoad(f form) load {
-	l := load{form: f, lines: b.Lines, sources: 300, partitions: 8}
+	l := load{form: f, lines: b.Lines, sources: 300, partitions: 8, step: time.Millisecond}
 	if f == fluentBit {
 		l.lines /= 2
 	}
@@ -53,9 +55,8 @@ func (b *bench) usualLoad(f form) load {
 
 // generate passes on exactly l.lines lines, which end at about the present.
 func (l load) generate(ctx context.Context, each func([]schemas.Message) error) error {
-	const step = time.Millisecond
 	generator := workload.New(workload.Options{
-		Start: time.Now().Add(-time.Duration(l.lines) * step), Step: step,
+		Start: time.Now().Add(-time.Duration(l.lines) * l.step), Step: l.step,
 		Sources: l.sources, Vary: true, FluentBit: l.form == fluentBit,
 	})
 	var messages []schemas.Message
