@@ -11,6 +11,10 @@ import (
 	"klaxon/schemas"
 )
 
+// changesPerBlock bounds what the driver holds when a backlog ends thousands of
+// incidents at once. The server still stores all blocks together, or none.
+const changesPerBlock = 256
+
 // StoreChanges appends to the alert outbox, through the fence.
 func (c *ClickHouse) StoreChanges(ctx context.Context, fence Fence, changes []schemas.Change) error {
 	insert, err := c.beginInsert(ctx, "INSERT INTO klaxon.alert_changes (sequence, id, alert, publish, announced, began)", fence)
@@ -22,6 +26,9 @@ func (c *ClickHouse) StoreChanges(ctx context.Context, fence Fence, changes []sc
 		alert, err := change.JSON()
 		if err == nil {
 			err = insert.Append(change.Sequence, change.ID, string(alert), change.Publish, change.Announced, change.Began)
+		}
+		if err == nil && insert.Rows() == changesPerBlock {
+			err = insert.Flush()
 		}
 		if err != nil {
 			insert.abort()
