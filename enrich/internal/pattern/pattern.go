@@ -100,7 +100,8 @@ func (f *Finder) Of(arena *text.Arena, message, subject string) string {
 		}
 	}
 	if copied > 0 {
-		arena.Buf = append(out, s[copied:min(len(s), copied+maxPattern+1)]...)
+		arena.Buf = out
+		arena.Add(s[copied:min(len(s), copied+maxPattern+1)])
 		s = arena.Since(mark)
 	}
 	for s = text.Head(s, maxPattern); s != "" && s[len(s)-1] == ' '; {
