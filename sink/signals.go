@@ -153,17 +153,17 @@ FROM klaxon.events WHERE %s AND (class IN (%s) OR %s) GROUP BY cluster, node, cl
 			sample, where, schemas.QuoteSQLList(interest.Moments), isSetting(interest)))
 }
 
-// smallBlocks keeps the driver from holding 65,000 samples at a time, several times over.
-const smallBlocks = " SETTINGS max_block_size = 8192"
-
 func (c *ClickHouse) signals(ctx context.Context, observe func(*schemas.Signal), queries ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	var s schemas.Signal
+	fields := []any{ // as the driver takes them; made once, since it would be for each row
+		&s.Cluster, &s.Node, &s.Class, &s.Subject, &s.Cause, &s.PatternID, &s.Pattern, (*int8)(&s.Severity),
+		&s.Count, &s.First, &s.Last, &s.Arrived, &s.Sample,
+	}
 	for _, query := range queries {
-		err := c.read(ctx, "signals", query+smallBlocks, func(rows driver.Rows) error {
-			err := rows.Scan(&s.Cluster, &s.Node, &s.Class, &s.Subject, &s.Cause, &s.PatternID, &s.Pattern, (*int8)(&s.Severity),
-				&s.Count, &s.First, &s.Last, &s.Arrived, &s.Sample)
+		err := c.read(ctx, "signals", query, func(rows driver.Rows) error {
+			err := rows.Scan(fields...)
 			if err == nil {
 				s.Sample = strings.ToValidUTF8(s.Sample, "") // the cut may split a character
 				observe(&s)

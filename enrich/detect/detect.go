@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"klaxon/enrich/internal/text"
 	"klaxon/enrich/rules"
 	"klaxon/schemas"
 )
@@ -93,6 +92,7 @@ type cluster struct {
 
 type node struct {
 	name          string
+	number        int // orders the nodes, by no rule that may show
 	seen, arrival span
 	marks         []mark
 	starts        []Start // derived from marks; nil after a change
@@ -110,6 +110,9 @@ type Detector struct {
 	rates    int
 	details  int
 	novelty  novelty
+	copies   copies
+	// numbered counts the nodes that there ever were.
+	numbered int
 
 	// The latest signal's, which the next one mostly shares.
 	latestCluster *cluster
@@ -183,28 +186,32 @@ func (d *Detector) Observe(s *schemas.Signal) {
 	}
 	rule := d.latestRule
 	if rule != nil && rule.Stage != "" {
-		n.addMark(rule, s)
+		n.addMark(rule, s, &d.copies)
 		c.named, c.config = nil, nil
 	}
 	if s.Class == schemas.ClassFlag || s.Class == schemas.ClassAdmissionPlugins {
-		n.addSetting(s)
+		n.addSetting(s, &d.copies)
 		c.config = nil
 	}
 	switch {
-	case rule != nil && len(rule.Alerts) > 0 && d.hold(c, n, rule, s):
-		c.named = nil
 	case rule != nil && len(rule.Alerts) > 0:
-		for _, kind := range rule.Alerts {
-			if s.Count > 0 {
-				c.seriesOf(d.catalog.Kind(kind), s.Subject).add(n, rule, s)
-			}
-		}
-		c.named = nil
+		d.countFailure(c, n, rule, s)
 	case !d.learns:
 	case s.Severity >= schemas.SeverityWarning && (rule == nil || !rule.Harmless):
 		d.countError(c, n, rule, s)
 	case s.Count > 0:
 		n.routine.add(tickOf(s.First), s.Arrived, s.Count)
+	}
+}
+
+func (d *Detector) countFailure(c *cluster, n *node, rule *rules.Rule, s *schemas.Signal) {
+	c.named = nil
+	signs := tally{tallyKey{n, rule, rule.Cause(s.Cause), tickOf(s.First)}, span{s.First, s.Last}.packed(), s.Count, s.Sample}
+	if s.Count == 0 || d.hold(c, signs, s) {
+		return
+	}
+	for _, kind := range rule.Alerts {
+		c.seriesOf(d.catalog.Kind(kind), s.Subject).add(signs, span{s.Arrived, s.Arrived}, d.copies.sample)
 	}
 }
 
@@ -225,14 +232,11 @@ func (d *Detector) source(clusterName, nodeName string) (*cluster, *node) {
 		c = &cluster{name: strings.Clone(clusterName), nodes: map[string]*node{}}
 		d.clusters[c.name] = c
 	}
-	n := &node{name: strings.Clone(nodeName)}
+	d.numbered++
+	n := &node{name: strings.Clone(nodeName), number: d.numbered}
 	c.nodes[n.name], c.named = n, nil
 	d.nodes++
 	return c, n
-}
-
-func sampleOf(s *schemas.Signal) string {
-	return strings.Clone(text.Head(s.Sample, schemas.SampleBytes))
 }
 
 // Incidents returns all incidents that the signals show, oldest first. They

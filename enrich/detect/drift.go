@@ -24,17 +24,21 @@ type pastValue struct {
 	value  string
 }
 
-func (n *node) rememberSetting(name, value string, at time.Time) {
-	if items := strings.Split(value, ","); name != "authorization-mode" { // the only list whose order matters
-		slices.Sort(items)
-		value = strings.Join(items, ",")
+// inOrder sorts a flag's list, so that equal settings are equal strings.
+func inOrder(name, value string) string {
+	if name == "authorization-mode" || !strings.Contains(value, ",") { // the only list whose order matters
+		return value
 	}
+	return strings.Join(slices.Sorted(strings.SplitSeq(value, ",")), ",")
+}
+
+func (n *node) rememberSetting(name, value string, at time.Time) {
 	if n.pastValues == nil {
 		n.pastValues = map[string][]pastValue{}
 	}
 	values := n.pastValues[name]
-	values = slices.Insert(values, valuesUntil(values, at), pastValue{at.Unix(), strings.Clone(value)})
-	n.pastValues[strings.Clone(name)] = slices.Delete(values, 0, max(0, len(values)-maxPastValues))
+	values = slices.Insert(values, valuesUntil(values, at), pastValue{at.Unix(), value})
+	n.pastValues[name] = slices.Delete(values, 0, max(0, len(values)-maxPastValues))
 }
 
 func valuesUntil(values []pastValue, at time.Time) int {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"klaxon/enrich/rules"
-	"klaxon/schemas"
 )
 
 type seriesKey struct{ kind, subject string }
@@ -22,35 +21,10 @@ type series struct {
 // episode is a run of signs with no gap as long as its kind's resolve_after.
 type episode struct {
 	seen, arrival span
-	tallies       map[tallyKey]*tally
+	tallies       []tally // in findTally's order
 	// lasted is when it had gone on for minutes, kept once those minutes have
 	// been folded together.
 	lasted time.Time
-}
-
-type tallyKey struct {
-	node   *node
-	rule   *rules.Rule
-	cause  *rules.Cause // nil if the lines show none
-	minute int64
-}
-
-// foldedMinute keys the tallies that are too old to need their own minute.
-const foldedMinute = -1
-
-type tally struct {
-	tallyKey
-	seen   span
-	count  uint64
-	sample string
-}
-
-func (t *tally) merge(other *tally) {
-	if other.sample != "" && (t.sample == "" || other.seen.first.Before(t.seen.first)) {
-		t.sample = other.sample
-	}
-	t.seen.include(other.seen)
-	t.count += other.count
 }
 
 func (c *cluster) seriesOf(kind *rules.Kind, subject string) *series {
@@ -68,25 +42,24 @@ func (c *cluster) seriesOf(kind *rules.Kind, subject string) *series {
 	return s
 }
 
-func (s *series) add(n *node, rule *rules.Rule, signal *schemas.Signal) {
-	seen := span{signal.First, signal.Last}
+// add takes in signs whose sample it keeps, if at all, through keep.
+func (s *series) add(signs tally, arrival span, keep func(sample string) string) {
+	seen := signs.seen()
 	e := s.episodeAt(seen)
 	e.seen.include(seen)
-	e.arrival.include(span{signal.Arrived, signal.Arrived})
+	e.arrival.include(arrival)
 
-	key := tallyKey{n, rule, rule.Cause(signal.Cause), minuteOf(signal.First)}
-	added := tally{tallyKey: key, seen: seen, count: signal.Count}
-	t, before := e.tallies[key], key
-	before.minute--
-	// Only the first minute of a run can be asked for its sample.
-	if (t == nil || seen.first.Before(t.seen.first)) && e.tallies[before] == nil {
-		added.sample = sampleOf(signal)
+	at, known := findTally(e.tallies, signs.tallyKey)
+	sample := signs.sample
+	if signs.sample = ""; !known || signs.times.first < e.tallies[at].times.first {
+		// Only the first minute of a run can be asked for its sample.
+		before := signs.tallyKey
+		before.minute--
+		if _, goesOn := findTally(e.tallies, before); !goesOn {
+			signs.sample = keep(sample)
+		}
 	}
-	if t == nil {
-		t = &tally{tallyKey: key}
-		e.tallies[key] = t
-	}
-	t.merge(&added)
+	e.absorbAt(at, known, &signs)
 }
 
 // episodeAt returns the episode that seen belongs to, joining any that it bridges.
@@ -94,7 +67,7 @@ func (s *series) episodeAt(seen span) *episode {
 	gap := s.kind.ResolveAfter
 	i := sort.Search(len(s.episodes), func(i int) bool { return !s.episodes[i].seen.last.Add(gap).Before(seen.first) })
 	if i == len(s.episodes) || !s.episodes[i].seen.near(seen, gap) {
-		s.episodes = slices.Insert(s.episodes, i, &episode{tallies: map[tallyKey]*tally{}})
+		s.episodes = slices.Insert(s.episodes, i, &episode{})
 	}
 	e := s.episodes[i]
 	for i+1 < len(s.episodes) && s.episodes[i+1].seen.near(seen, gap) {
@@ -104,8 +77,8 @@ func (s *series) episodeAt(seen span) *episode {
 		if e.lasted.IsZero() {
 			e.lasted = next.lasted
 		}
-		for _, t := range next.tallies {
-			e.absorb(t)
+		for i := range next.tallies {
+			e.absorb(&next.tallies[i])
 		}
 		s.episodes = slices.Delete(s.episodes, i+1, i+2)
 	}
@@ -113,10 +86,15 @@ func (s *series) episodeAt(seen span) *episode {
 }
 
 func (e *episode) absorb(t *tally) {
-	if known := e.tallies[t.tallyKey]; known != nil {
-		known.merge(t)
+	at, known := findTally(e.tallies, t.tallyKey)
+	e.absorbAt(at, known, t)
+}
+
+func (e *episode) absorbAt(at int, known bool, t *tally) {
+	if known {
+		e.tallies[at].merge(t)
 	} else {
-		e.tallies[t.tallyKey] = t
+		e.tallies = slices.Insert(e.tallies, at, *t)
 	}
 }
 
@@ -130,25 +108,14 @@ func (s *series) forget(horizon time.Time) bool {
 			continue
 		}
 		e.lasted = s.signs(e).lastedAt()
-		for key, t := range e.tallies {
-			if key.minute != foldedMinute && e.seen.last.Sub(t.seen.last) > keep && !t.excused(s.kind) {
-				delete(e.tallies, key)
+		unfolded := e.tallies
+		e.tallies = nil
+		for _, t := range unfolded {
+			if e.seen.last.Sub(t.seen().last) > keep && !t.excused(s.kind) {
 				t.minute = foldedMinute
-				e.absorb(t)
 			}
+			e.absorb(&t)
 		}
 	}
 	return len(s.episodes) == 0
-}
-
-// excused reports whether the signs belong to a normal start or shutdown.
-func (t *tally) excused(kind *rules.Kind) bool {
-	if kind.NormalInShutdown && t.node.shuttingDown(t.seen) {
-		return true
-	}
-	if kind.OnlyIfLasting && t.node.justStarted(t.seen.first) && t.node.justStarted(t.seen.last) {
-		return true // a loop of brief starts doesn't add up to one that stalls
-	}
-	start := t.node.startingUp(t.seen, kind.StartGrace)
-	return start != nil && start.Served
 }

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"klaxon/enrich/rules"
@@ -32,26 +31,20 @@ type trickle struct {
 	trickleKey
 	kind   *rules.Kind
 	counts timeline
-	// held are the signs whose verdict may still change.
-	held map[heldKey]*heldSigns
-}
-
-type heldKey struct {
-	node   *node
-	cause  *rules.Cause
-	minute int32
+	// held are the signs whose verdict may still change, in findTally's order.
+	held []heldSigns
 }
 
 type heldSigns struct {
-	seen, arrival span
-	count         uint64
-	sample        string
+	tally
+	arrival packedSpan
 }
 
 // hold takes the signal if it is of an everyday kind.
-func (d *Detector) hold(c *cluster, n *node, rule *rules.Rule, s *schemas.Signal) bool {
+func (d *Detector) hold(c *cluster, signs tally, s *schemas.Signal) bool {
+	rule := signs.rule
 	kind := d.catalog.Kind(rule.Alerts[0])
-	if !d.learns || !kind.Everyday || len(rule.Alerts) > 1 || rule.Conclusive > 0 || s.Count == 0 {
+	if !d.learns || !kind.Everyday || len(rule.Alerts) > 1 || rule.Conclusive > 0 {
 		return false
 	}
 	t := c.trickles[trickleKey{rule, s.Subject}]
@@ -62,25 +55,23 @@ func (d *Detector) hold(c *cluster, n *node, rule *rules.Rule, s *schemas.Signal
 		if c.trickles == nil {
 			c.trickles = map[trickleKey]*trickle{}
 		}
-		t = &trickle{trickleKey: trickleKey{rule, strings.Clone(s.Subject)}, kind: kind}
+		t = &trickle{trickleKey: trickleKey{rule, d.copies.of(s.Subject)}, kind: kind}
 		c.trickles[t.trickleKey] = t
 	}
-	if t.held == nil {
-		t.held = map[heldKey]*heldSigns{}
+	t.counts.add(signs.minute, s.Arrived, s.Count)
+	arrival := span{s.Arrived, s.Arrived}.packed()
+	at, known := findTally(t.held, signs.tallyKey)
+	if !known {
+		signs.sample = d.copies.sample(signs.sample)
+		t.held = slices.Insert(t.held, at, heldSigns{signs, arrival})
+		return true
 	}
-	key := heldKey{n, rule.Cause(s.Cause), tickOf(s.First)}
-	t.counts.add(key.minute, s.Arrived, s.Count)
-	h := t.held[key]
-	if h == nil {
-		h = &heldSigns{}
-		t.held[key] = h
+	h := &t.held[at]
+	if signs.sample = ""; signs.times.first < h.times.first {
+		h.sample = d.copies.sample(s.Sample)
 	}
-	if h.count == 0 || s.First.Before(h.seen.first) {
-		h.sample = sampleOf(s)
-	}
-	h.count += s.Count
-	h.seen.include(span{s.First, s.Last})
-	h.arrival.include(span{s.Arrived, s.Arrived})
+	h.merge(&signs)
+	h.arrival.include(arrival)
 	return true
 }
 
@@ -96,17 +87,10 @@ func (t *trickle) standsOut(c *cluster, minute int32) bool {
 }
 
 // release adds the held signs that stand out to the series that it is given.
-func (t *trickle) release(c *cluster, key heldKey, to func() *series) {
-	if !t.standsOut(c, key.minute) {
-		return
+func (t *trickle) release(c *cluster, h *heldSigns, to func() *series) {
+	if t.standsOut(c, h.minute) {
+		to().add(h.tally, h.arrival.unpacked(), func(ownCopy string) string { return ownCopy })
 	}
-	h, s := t.held[key], to()
-	signal := schemas.Signal{Count: h.count, First: h.seen.first, Last: h.seen.last, Arrived: h.arrival.last, Sample: h.sample}
-	if key.cause != nil {
-		signal.Cause = key.cause.Name
-	}
-	s.add(key.node, t.rule, &signal)
-	s.episodeAt(h.seen).arrival.include(h.arrival)
 }
 
 // currentSeries returns the cluster's series as they would be if the verdicts
@@ -117,8 +101,8 @@ func (c *cluster) currentSeries() map[seriesKey]*series {
 	}
 	draft := cluster{series: maps.Clone(c.series)}
 	for _, t := range c.trickles {
-		for key := range t.held {
-			t.release(c, key, func() *series {
+		for i := range t.held {
+			t.release(c, &t.held[i], func() *series {
 				s := draft.seriesOf(t.kind, t.subject)
 				if at := (seriesKey{t.kind.Name, s.subject}); s == c.series[at] {
 					s = s.clone()
@@ -136,10 +120,7 @@ func (s *series) clone() *series {
 	copied.episodes = slices.Clone(s.episodes)
 	for i, original := range s.episodes {
 		e := *original
-		e.tallies = make(map[tallyKey]*tally, len(original.tallies))
-		for key, t := range original.tallies {
-			e.tallies[key] = new(*t)
-		}
+		e.tallies = slices.Clone(original.tallies)
 		copied.episodes[i] = &e
 	}
 	return &copied
@@ -147,12 +128,13 @@ func (s *series) clone() *series {
 
 func (c *cluster) forgetTrickles(now time.Time, oldest int32) {
 	for _, t := range c.trickles {
-		for key, h := range t.held {
-			if now.Sub(h.arrival.last) >= verdictFinal {
-				t.release(c, key, func() *series { return c.seriesOf(t.kind, t.subject) })
-				delete(t.held, key)
+		t.held = slices.DeleteFunc(t.held, func(h heldSigns) bool {
+			final := now.Sub(h.arrival.unpacked().last) >= verdictFinal
+			if final {
+				t.release(c, &h, func() *series { return c.seriesOf(t.kind, t.subject) })
 			}
-		}
+			return final
+		})
 		if len(t.held) == 0 {
 			t.held = nil
 		}

@@ -45,7 +45,7 @@ var watchedFlags = map[string]bool{
 	"service-node-port-range": true, "max-requests-inflight": true, "max-mutating-requests-inflight": true,
 }
 
-func (n *node) addSetting(s *schemas.Signal) {
+func (n *node) addSetting(s *schemas.Signal, copies *copies) {
 	name := s.Subject
 	_, value, _ := strings.Cut(text.FirstLine(text.Head(s.Sample, schemas.SampleBytes)), "=")
 	if _, watched := watchedFlags[name]; s.Class == schemas.ClassAdmissionPlugins && name == "mutating" {
@@ -53,15 +53,15 @@ func (n *node) addSetting(s *schemas.Signal) {
 	} else if !watched {
 		return
 	}
-	value = strings.Trim(value, `"[].`)
+	name, value = copies.of(name), copies.of(strings.Trim(value, `"[].`))
 	if watchedFlags[name] {
-		n.rememberSetting(name, value, s.Last)
+		n.rememberSetting(name, copies.of(inOrder(name, value)), s.Last)
 	}
 	if n.settings == nil {
 		n.settings = map[string]setting{}
 	}
 	if known, ok := n.settings[name]; !ok || !s.Last.Before(known.time) {
-		n.settings[strings.Clone(name)] = setting{strings.Clone(value), s.Last}
+		n.settings[name] = setting{value, s.Last}
 	}
 }
 

@@ -3,7 +3,6 @@ package detect
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -25,48 +24,33 @@ type signs struct {
 
 func (s *series) signs(e *episode) *signs {
 	found := &signs{kind: s.kind, subject: s.subject, arrival: e.arrival, lasted: e.lasted}
-	for _, t := range e.tallies {
-		if !t.excused(s.kind) {
+	found.tallies = make([]*tally, 0, len(e.tallies))
+	for i := range e.tallies {
+		if t := &e.tallies[i]; !t.excused(s.kind) {
 			found.tallies = append(found.tallies, t)
-			found.seen.include(t.seen)
+			found.seen.include(t.seen())
 		}
 	}
 	return found
 }
 
-// failures counts each failure once. Classes marked as echoes log the same
+// countFailures counts each failure once. Classes marked as echoes log the same
 // failures again, so the largest of the counts is the true one.
-type failures struct {
-	primary uint64
-	echoes  map[*rules.Rule]uint64
+func countFailures(tallies []*tally) uint64 {
+	var primary, loudestEcho uint64
+	echoes := map[*rules.Rule]uint64{}
+	for _, t := range tallies {
+		if !t.rule.Echo {
+			primary += t.count
+			continue
+		}
+		echoes[t.rule] += t.count
+		loudestEcho = max(loudestEcho, echoes[t.rule])
+	}
+	return max(primary, loudestEcho)
 }
 
-func (f *failures) add(t *tally) {
-	if !t.rule.Echo {
-		f.primary += t.count
-		return
-	}
-	if f.echoes == nil {
-		f.echoes = map[*rules.Rule]uint64{}
-	}
-	f.echoes[t.rule] += t.count
-}
-
-func (f *failures) total() uint64 {
-	total := f.primary
-	for _, count := range f.echoes {
-		total = max(total, count)
-	}
-	return total
-}
-
-func (s *signs) count() uint64 {
-	var f failures
-	for _, t := range s.tallies {
-		f.add(t)
-	}
-	return f.total()
-}
+func (s *signs) count() uint64 { return countFailures(s.tallies) }
 
 // lastedAt returns when the signs had filled warn_minutes of any window one
 // minute longer, with warn_count failures in it; or else the zero time.
@@ -74,27 +58,29 @@ func (s *signs) lastedAt() time.Time {
 	if !s.lasted.IsZero() || s.seen.length() < time.Duration(s.kind.WarnMinutes-1)*time.Minute {
 		return s.lasted
 	}
-	byMinute := map[int64]*failures{}
-	for _, t := range s.tallies {
-		if byMinute[t.minute] == nil {
-			byMinute[t.minute] = &failures{}
-		}
-		byMinute[t.minute].add(t)
-	}
 	// A burst with a stray failure or two in the minutes around it has not lasted.
 	stray := s.kind.WarnCount / uint64(2*(s.kind.WarnMinutes+1))
-	maps.DeleteFunc(byMinute, func(minute int64, f *failures) bool {
-		return minute == foldedMinute || s.kind.Everyday && f.total() < stray
-	})
-	minutes := slices.Sorted(maps.Keys(byMinute))
-	from, count := 0, uint64(0)
-	for to, minute := range minutes {
-		count += byMinute[minute].total()
-		for ; minute-minutes[from] > int64(s.kind.WarnMinutes); from++ {
-			count -= byMinute[minutes[from]].total()
+	type busyMinute struct {
+		minute   int32
+		failures uint64
+	}
+	window, count := make([]busyMinute, 0, 16), uint64(0)
+	slices.SortFunc(s.tallies, func(a, b *tally) int { return cmp.Compare(a.minute, b.minute) })
+	for rest := s.tallies; len(rest) > 0; {
+		minute, alike := rest[0].minute, 1
+		for alike < len(rest) && rest[alike].minute == minute {
+			alike++
 		}
-		if to-from+1 >= s.kind.WarnMinutes && count >= s.kind.WarnCount {
-			return time.Unix(minute*60, 0)
+		failures := countFailures(rest[:alike])
+		if rest = rest[alike:]; minute == foldedMinute || s.kind.Everyday && failures < stray {
+			continue
+		}
+		window, count = append(window, busyMinute{minute, failures}), count+failures
+		for minute-window[0].minute > int32(s.kind.WarnMinutes) {
+			window, count = window[1:], count-window[0].failures
+		}
+		if len(window) >= s.kind.WarnMinutes && count >= s.kind.WarnCount {
+			return time.Unix(int64(minute)*60, 0)
 		}
 	}
 	return time.Time{}
@@ -103,7 +89,7 @@ func (s *signs) lastedAt() time.Time {
 func (s *signs) conclusive() bool {
 	counts := map[*rules.Rule]uint64{}
 	for _, t := range s.tallies {
-		if t.rule.Conclusive > 0 && t.node.startingUp(t.seen, s.kind.StartGrace) == nil {
+		if t.rule.Conclusive > 0 && t.node.startingUp(t.seen(), s.kind.StartGrace) == nil {
 			if counts[t.rule] += t.count; counts[t.rule] >= t.rule.Conclusive {
 				return true
 			}
@@ -167,7 +153,10 @@ func (s *signs) incident(c *cluster) *Incident {
 		return nil
 	}
 	slices.SortFunc(s.tallies, func(a, b *tally) int {
-		return cmp.Or(a.seen.first.Compare(b.seen.first), cmp.Compare(a.node.name, b.node.name), cmp.Compare(a.rule.Class, b.rule.Class), cmp.Compare(a.sample, b.sample))
+		if a.times.first != b.times.first {
+			return cmp.Compare(a.times.first, b.times.first)
+		}
+		return cmp.Or(cmp.Compare(a.node.name, b.node.name), cmp.Compare(a.rule.Class, b.rule.Class), cmp.Compare(a.sample, b.sample))
 	})
 	incident := newIncident(kind, c.name, s.subject, s.seen, s.arrival)
 	incident.Count = count
@@ -246,7 +235,7 @@ func (s *signs) explain(incident *Incident) {
 			continue
 		}
 		shown[reason{t.rule, t.cause}] = true
-		if line := evidenceLine(t.seen.first, t.node.name, t.sample); t.rule.Echo {
+		if line := evidenceLine(t.seen().first, t.node.name, t.sample); t.rule.Echo {
 			echoes = append(echoes, line)
 		} else {
 			incident.Evidence = append(incident.Evidence, line)
@@ -284,6 +273,9 @@ var withoutSubject = strings.NewReplacer(" of {subject}", "", " on {subject}", "
 
 // fill puts the subject into a rule's text, or closes the gap if there is none.
 func fill(text, subject string) string {
+	if !strings.Contains(text, "{subject}") {
+		return text
+	}
 	if subject == "" {
 		text = withoutSubject.Replace(text)
 	}

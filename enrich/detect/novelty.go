@@ -71,7 +71,7 @@ func newNovelty() novelty {
 	return novelty{old: map[uint64]struct{}{}, fresh: map[freshKey]*newPattern{}, followed: map[*cluster]int{}}
 }
 
-func (v *novelty) observe(c *cluster, n *node, rateKey string, s *schemas.Signal) {
+func (v *novelty) observe(c *cluster, n *node, rateKey string, s *schemas.Signal, copies *copies) {
 	if _, old := v.old[xxh3.HashString(s.PatternID)]; old || s.Severity < schemas.SeverityError {
 		return
 	}
@@ -89,7 +89,7 @@ func (v *novelty) observe(c *cluster, n *node, rateKey string, s *schemas.Signal
 		v.followed[c]++
 	}
 	if line := (witness{time: s.First, node: n.name}); line.precedes(p.first) || s.First.Equal(p.first.time) && n.name == p.first.node && c.name < p.origin.name {
-		line.sample = sampleOf(s)
+		line.sample = copies.sample(s.Sample)
 		p.first, p.origin, p.text, p.rateKey = line, c, strings.Clone(s.Pattern), strings.Clone(rateKey)
 	}
 	p.add(c, n, s)

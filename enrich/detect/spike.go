@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"klaxon/enrich/rules"
@@ -29,8 +28,10 @@ const (
 
 // rate counts one cluster's lines of one class, or of one unclassified pattern.
 type rate struct {
-	subject, condition string
-	counts             timeline
+	subject string
+	// Its rows are those with this value in this column.
+	column, value string
+	counts        timeline
 	// details has the minutes that are, or may yet be, part of a spike.
 	details map[int32]*minuteDetail
 	// spikes is nil after a change.
@@ -56,20 +57,20 @@ func rateKey(rule *rules.Rule, s *schemas.Signal) string {
 
 func (d *Detector) countError(c *cluster, n *node, rule *rules.Rule, s *schemas.Signal) {
 	key := rateKey(rule, s)
-	d.novelty.observe(c, n, key, s)
+	d.novelty.observe(c, n, key, s, &d.copies)
 	r := c.rates[key]
 	if s.Count == 0 || r == nil && rule == nil && (len(c.rates) >= maxRatesPerCluster || d.rates >= maxRates) {
 		return
 	}
 	if r == nil {
-		r = &rate{subject: strings.Clone(s.Pattern), condition: "pattern_id = " + quote(key)}
-		if rule != nil {
-			r.subject, r.condition = rule.Class, "class = "+quote(rule.Class)
+		key = d.copies.of(key)
+		if r = (&rate{subject: key, column: "class", value: key}); rule == nil {
+			r.subject, r.column = d.copies.of(s.Pattern), "pattern_id"
 		}
 		if c.rates == nil {
 			c.rates = map[string]*rate{}
 		}
-		c.rates[strings.Clone(key)] = r
+		c.rates[key] = r
 		d.rates++
 	}
 	r.spikes = nil
@@ -88,7 +89,7 @@ func (d *Detector) countError(c *cluster, n *node, rule *rules.Rule, s *schemas.
 	}
 	if line := (witness{time: s.First, node: n.name, sample: r.subject}); line.precedes(m.first) {
 		if m.first = line; d.details < 2*maxDetails {
-			m.first.sample = sampleOf(s)
+			m.first.sample = d.copies.sample(s.Sample)
 		}
 	}
 	m.count, m.last, m.nodes = count, later(m.last, s.Last), appendNew(m.nodes, n.name)
@@ -195,6 +196,6 @@ func (r *rate) spike(kind *rules.Kind, c *cluster, minutes []int32) *Incident {
 	incident.ObservedRate, incident.UsualRate = &observed, &usual
 	incident.Summary += fmt.Sprintf(" (%g lines a minute, usually %g)", observed, usual)
 	incident.Evidence = []string{first.first.line()}
-	incident.Query = eventsQuery([]string{c.name}, incident.span(), r.condition)
+	incident.Query = eventsQuery([]string{c.name}, incident.span(), r.column+" = "+quote(r.value))
 	return incident
 }

@@ -64,10 +64,10 @@ func compareMarks(a, b mark) int {
 	return cmp.Or(a.time.Compare(b.time), slices.Index(stageOrder, a.stage)-slices.Index(stageOrder, b.stage))
 }
 
-func (n *node) addMark(rule *rules.Rule, s *schemas.Signal) {
-	m := mark{time: s.First, arrived: s.Arrived, stage: rule.Stage, cause: rule.Cause(s.Cause), subject: strings.Clone(s.Subject)}
+func (n *node) addMark(rule *rules.Rule, s *schemas.Signal, copies *copies) {
+	m := mark{time: s.First, arrived: s.Arrived, stage: rule.Stage, cause: rule.Cause(s.Cause), subject: copies.of(s.Subject)}
 	if rule.Stage != rules.StageStart && rule.Stage != rules.StageServing { // only last words are shown
-		m.sample = sampleOf(s)
+		m.sample = copies.sample(s.Sample)
 	}
 	for range min(max(s.Count, 1), maxMarks) {
 		at := sort.Search(len(n.marks), func(i int) bool { return compareMarks(n.marks[i], m) > 0 })

@@ -38,6 +38,7 @@ type bench struct {
 	Forms      []form   `default:"raw,json" enum:"raw,json" help:"For compare: raw lines, Fluent Bit's JSON, or both."`
 	Contenders []name   `default:"klaxon,collector,engine,copy" enum:"klaxon,collector,engine,copy" help:"For compare: any of ${enum}."`
 	Lines      int      `default:"2000000" help:"Raw lines. JSON gets half as many, and the long run of scale ten times as many."`
+	Sources    int      `default:"300" help:"How many servers log. The wide runs of scale have a hundred times as many."`
 	Rounds     int      `default:"3" help:"How often to measure. The larger runs of scale, and idle, are measured once."`
 
 	Klaxon  string        `type:"existingfile" placeholder:"FILE" help:"The klaxon to measure. Default: one built from this tree."`
@@ -52,8 +53,8 @@ type bench struct {
 
 // Validate is called by kong.
 func (b *bench) Validate() error {
-	if b.Lines < 2 || b.Rounds < 1 || b.IdleFor <= 0 {
-		return errors.New("--lines must be at least 2, and --rounds and --idle-for positive")
+	if b.Lines < 2 || b.Sources < 1 || b.Rounds < 1 || b.IdleFor <= 0 {
+		return errors.New("--lines must be at least 2, and --sources, --rounds and --idle-for positive")
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ type load struct {
 }
 
 func (b *bench) usualLoad(f form) load {
-	l := load{form: f, lines: b.Lines, sources: 300, partitions: 8, step: time.Millisecond}
+	l := load{form: f, lines: b.Lines, sources: b.Sources, partitions: 8, step: time.Millisecond}
 	if f == fluentBit {
 		l.lines /= 2
 	}
