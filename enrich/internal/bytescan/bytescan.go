@@ -14,6 +14,12 @@ import (
 // first byte, and bits past the text's end are zero.
 const BlockBytes = 64
 
+// vectorBytes is how much the assembly reads or writes at once.
+const vectorBytes = 32
+
+// The plain loops test the eight bytes of a word at once.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 // sized returns dst with one element for each block of s.
 func sized[T Block | uint64](dst []T, s string) []T {
 	blocks := (len(s) + BlockBytes - 1) / BlockBytes

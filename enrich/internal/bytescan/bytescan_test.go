@@ -9,8 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"klaxon/enrich/internal/text"
+	"unicode"
+	"unsafe"
 )
 
 // guardedTexts yields texts that end at each distance from an unreadable page.
@@ -31,7 +31,7 @@ func guardedTexts(t *testing.T, piece func(*rand.Rand) string) func(func(string)
 				at += copy(memory[at:size], piece(random))
 			}
 			for length := range 200 {
-				if !yield(text.View(memory[size-gap-length : size-gap])) {
+				if !yield(unsafe.String(unsafe.SliceData(memory[size-gap-length:]), length)) {
 					return
 				}
 			}
@@ -42,7 +42,10 @@ func guardedTexts(t *testing.T, piece func(*rand.Rand) string) func(func(string)
 func anyByte(random *rand.Rand) string { return string([]byte{byte(random.IntN(256))}) }
 
 func TestSetsMarkTheirBytes(t *testing.T) {
-	members := [...]func(byte) bool{text.IsDigit, text.IsLetter, func(c byte) bool { return c%3 == 0 }, func(byte) bool { return true }}
+	members := [...]func(byte) bool{
+		func(c byte) bool { return unicode.IsDigit(rune(c)) }, func(c byte) bool { return unicode.IsLetter(rune(c)) },
+		func(c byte) bool { return c%3 == 0 }, func(byte) bool { return true },
+	}
 	sets := NewSets(members)
 	var got []Block
 	for s := range guardedTexts(t, anyByte) {
@@ -88,6 +91,49 @@ func TestIndexAgreesWithPackageStrings(t *testing.T) {
 			if got, want := Index(s, part), strings.Index(s, part); got != want {
 				t.Fatalf("%q in %q: got %d, want %d", part, s, got, want)
 			}
+		}
+	}
+}
+
+func escapes(random *rand.Rand) string {
+	pieces := []string{`\"`, `\"`, `\\`, `\\\\\\`, `\\\"`, `\`, "a", "!#[]\xa2\xdc\x00", strings.Repeat("b", 29)}
+	return pieces[random.IntN(len(pieces))]
+}
+
+func TestClosingQuoteSkipsEscapedOnes(t *testing.T) {
+	for s := range guardedTexts(t, escapes) {
+		want := -1
+		for i := 0; i < len(s) && want < 0; i++ {
+			switch s[i] {
+			case '"':
+				want = i
+			case '\\':
+				i++
+			}
+		}
+		if got, twin := ClosingQuote(s), closingQuotePlainly(s); got != want || twin != want {
+			t.Fatalf("%q: got %d and %d, want %d", s, got, twin, want)
+		}
+	}
+}
+
+func TestAppendUnquotedAgreesWithItsPlainTwin(t *testing.T) {
+	if got, rest := appendUnquotedPlainly([]byte("x"), `a\"b\\\n\"`); string(got) != `xa"b\` || rest != `\n\"` {
+		t.Fatalf("got %q and %q", got, rest)
+	}
+	for s := range guardedTexts(t, escapes) {
+		got, rest := AppendUnquoted([]byte("x"), s)
+		if want, wantRest := appendUnquotedPlainly([]byte("x"), s); string(got) != string(want) || rest != wantRest {
+			t.Fatalf("%q: got %q and %q, want %q and %q", s, got, rest, want, wantRest)
+		}
+	}
+}
+
+func TestIsPrintableSeesEachByte(t *testing.T) {
+	for s := range guardedTexts(t, func(random *rand.Rand) string { return strings.Repeat(" ~\x7f", random.IntN(30)) + anyByte(random) }) {
+		want := !slices.ContainsFunc([]byte(s), func(c byte) bool { return c < ' ' || c >= 0x80 })
+		if got, twin := IsPrintable(s), isPrintablePlainly(s); got != want || twin != want {
+			t.Fatalf("%q: got %v and %v, want %v", s, got, twin, want)
 		}
 	}
 }

@@ -2,7 +2,7 @@ package bytescan
 
 import "golang.org/x/sys/cpu"
 
-var hasAVX2 = cpu.X86.HasAVX2
+var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
 
 //go:noescape
 func markSets(nibbles *[setCount][16]uint8, text *byte, dst *Block, blocks int)
@@ -15,3 +15,21 @@ func markSieve(groups *[SieveWidth][32]uint8, text *byte, dst *uint64, blocks in
 //
 //go:noescape
 func findPair(text *byte, limit, gap int, first, last byte) int
+
+// findQuote returns the index of the first quote that no backslash escapes, or
+// else length or more.
+//
+//go:noescape
+func findQuote(text *byte, length int) int
+
+// findUnprintable returns the index of the first byte that is below a space or
+// not ASCII, or else length or more.
+//
+//go:noescape
+func findUnprintable(text *byte, length int) int
+
+// copyUnquoted does the work of AppendUnquoted. It may write up to vectorBytes
+// past what it reports.
+//
+//go:noescape
+func copyUnquoted(dst, text *byte, length int) (read, written int)

@@ -152,3 +152,117 @@ done:
 	VZEROUPPER
 	MOVQ DX, ret+32(FP)
 	RET
+
+// MATCH sets a bit of result for each byte of y that equals those of wanted.
+#define MATCH(y, wanted, result) \
+	VPCMPEQB  y, wanted, Y7 \
+	VPMOVMSKB Y7, result
+
+// func findQuote(text *byte, length int) int
+//
+// In a run of backslashes every second one is escaped, and so is the byte after
+// a run of odd length. Adding a run's first bit clears the run, and that tells
+// those that begin at odd places from those that begin at even ones.
+TEXT ·findQuote(SB), NOSPLIT, $0-24
+	MOVQ text+0(FP), SI
+	MOVQ length+8(FP), CX
+	FILL(0x2222222222222222, X0, Y0)
+	FILL(0x5c5c5c5c5c5c5c5c, X1, Y1)
+	XORQ DX, DX
+	XORQ R8, R8 // 1 if the next byte is escaped
+
+next:
+	VMOVDQU (SI)(DX*1), Y2
+	MATCH(Y2, Y0, AX)
+	MATCH(Y2, Y1, BX)
+	ANDNL   BX, R8, BX
+	LEAL    (R8)(BX*2), R9  // bytes after a backslash
+	ANDNL   BX, R9, R8      // first of a run
+	ANDL    $0xaaaaaaaa, R8
+	ADDQ    BX, R8
+	LEAL    (R8)(R8*1), BX
+	SHRQ    $32, R8
+	XORL    $0x55555555, BX
+	ANDL    R9, BX          // escaped bytes
+	ANDNL   AX, BX, AX
+	JNZ     found
+	ADDQ    $32, DX
+	CMPQ    DX, CX
+	JLT     next
+
+found:
+	TZCNTL AX, AX
+	ADDQ   AX, DX
+	VZEROUPPER
+	MOVQ   DX, ret+16(FP)
+	RET
+
+// func findUnprintable(text *byte, length int) int
+TEXT ·findUnprintable(SB), NOSPLIT, $0-24
+	MOVQ text+0(FP), SI
+	MOVQ length+8(FP), CX
+	FILL(0x2020202020202020, X0, Y0)
+	XORQ DX, DX
+
+next:
+	VPCMPGTB  (SI)(DX*1), Y0, Y1   // signed, so bytes past ASCII are less too
+	VPCMPGTB  32(SI)(DX*1), Y0, Y2
+	VPMOVMSKB Y1, AX
+	VPMOVMSKB Y2, BX
+	SHLQ      $32, BX
+	ORQ       BX, AX
+	JNZ       found
+	ADDQ      $64, DX
+	CMPQ      DX, CX
+	JLT       next
+
+found:
+	TZCNTQ AX, AX
+	ADDQ   AX, DX
+	VZEROUPPER
+	MOVQ   DX, ret+16(FP)
+	RET
+
+// func copyUnquoted(dst, text *byte, length int) (read, written int)
+TEXT ·copyUnquoted(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), DI
+	MOVQ text+8(FP), SI
+	MOVQ length+16(FP), CX
+	FILL(0x5c5c5c5c5c5c5c5c, X1, Y1)
+	XORQ DX, DX // DI moves back for each backslash dropped, so one index serves both
+
+next:
+	VMOVDQU (SI)(DX*1), Y2
+	VMOVDQU Y2, (DI)(DX*1)
+	MATCH(Y2, Y1, BX)
+	TZCNTL  BX, AX
+	ADDQ    AX, DX
+	CMPQ    DX, CX
+	JGE     end
+	TESTL   BX, BX
+	JZ      next
+	LEAQ    1(DX), AX
+	CMPQ    AX, CX
+	JEQ     done
+	MOVBLZX (SI)(AX*1), BX
+	CMPB    BX, $0x22
+	JEQ     resolve
+	CMPB    BX, $0x5c
+	JNE     done
+
+resolve:
+	MOVB BX, (DI)(DX*1)
+	DECQ DI
+	ADDQ $2, DX
+	JMP  next
+
+end:
+	MOVQ CX, DX
+
+done:
+	VZEROUPPER
+	MOVQ DX, read+24(FP)
+	ADDQ DI, DX
+	SUBQ dst+0(FP), DX
+	MOVQ DX, written+32(FP)
+	RET

@@ -47,9 +47,8 @@ func (u *Unwrapper) collect(scan *jsonscan.Scanner, known *keyTable, f *fields) 
 	if !scan.Enter('{') {
 		return 0
 	}
-	for key, ok := scan.Key(); ok; key, ok = scan.Key() {
+	for to, more := u.guesses.key(scan, known); more; to, more = u.guesses.key(scan, known) {
 		keys++
-		to := known.find(key)
 		if to == nil {
 			scan.Value()
 			continue
@@ -204,13 +203,20 @@ func (u *Unwrapper) describe(f *fields) {
 		o.Partial = partial == `"P"` || partial == "true" || partial == `"true"`
 	}
 
-	set(&o.Cluster, eksCluster(u.get(f, fieldLogGroup)))
-	set(&o.Cluster, u.aksCluster(u.get(f, fieldAzureResource)))
+	if group := u.get(f, fieldLogGroup); group != "" {
+		set(&o.Cluster, eksCluster(group))
+	}
+	if resource := u.get(f, fieldAzureResource); resource != "" {
+		set(&o.Cluster, u.aksCluster(resource))
+	}
 	set(&o.Cluster, u.get(f, fieldCluster))
 
 	// Shippers get their Kubernetes metadata from the apiserver, so it is
 	// missing just when it matters. The file's path tells the same.
-	pod, container := podOfPath(u.get(f, fieldFilePath))
+	var pod, container string
+	if path := u.get(f, fieldFilePath); path != "" {
+		pod, container = podOfPath(path)
+	}
 	set(&pod, u.get(f, fieldPod))
 	set(&o.Node, u.get(f, fieldHost))
 	set(&o.Node, nodeOfPod(pod))
@@ -224,7 +230,7 @@ func (u *Unwrapper) describe(f *fields) {
 	if stream := u.get(f, fieldLogStream); stream != "" {
 		o.Program, o.Node = u.eksStream(stream)
 	}
-	if strings.Contains(o.Program, "-audit") {
+	if o.Program != usualProgram && strings.Contains(o.Program, "-audit") {
 		o.Stream = "audit"
 	}
 }

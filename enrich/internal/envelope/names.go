@@ -70,7 +70,7 @@ func podOfPath(path string) (pod, container string) {
 // nodeOfPod returns the node of an apiserver's static pod, which is named
 // after it.
 func nodeOfPod(pod string) string {
-	if node, ok := strings.CutPrefix(pod, "kube-apiserver-"); ok {
+	if node, ok := strings.CutPrefix(pod, usualProgram+"-"); ok {
 		return node
 	}
 	if strings.Contains(pod, "apiserver") {
@@ -79,9 +79,14 @@ func nodeOfPod(pod string) string {
 	return ""
 }
 
+const usualProgram = "kube-apiserver"
+
 // IsAPIServer reports whether a syslog tag, unit or container of this name
 // writes the apiserver's log. No name at all counts as the apiserver.
 func IsAPIServer(program string) bool {
+	if program == usualProgram {
+		return true
+	}
 	program = strings.TrimSuffix(program, ".service")
 	if _, after, found := strings.Cut(program, "apiserver"); found {
 		// A suffix after a dash is a sidecar, as in kube-apiserver-cert-syncer.

@@ -1,6 +1,6 @@
 // Package envelope takes log lines out of whatever shippers, container
 // runtimes and clouds wrapped them in. It tells the form from each message
-// alone and keeps nothing between messages.
+// alone, so no result depends on an earlier one.
 package envelope
 
 import (
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"klaxon/enrich/internal/bytescan"
 	"klaxon/enrich/internal/jsonscan"
 	"klaxon/enrich/internal/klog"
 	"klaxon/enrich/internal/stamp"
@@ -54,7 +55,8 @@ type Unwrapper struct {
 	paths *Paths
 	emit  func(line string, origin *Origin)
 
-	origin Origin
+	guesses keyGuesses
+	origin  Origin
 	// Mapped has the values found for the user's JSON paths, during emit.
 	Mapped   []string
 	depth    int
@@ -71,7 +73,7 @@ func New(arena *text.Arena, paths *Paths, emit func(line string, origin *Origin)
 
 // Unwrap emits the non-blank lines of a message, in order.
 func (u *Unwrapper) Unwrap(message string) {
-	u.origin, u.lines, u.inflated = Origin{}, 0, 0
+	u.origin, u.lines, u.inflated, u.guesses.next = Origin{}, 0, 0, 0
 	clear(u.Mapped)
 	u.payload(message)
 }
@@ -109,7 +111,7 @@ func (u *Unwrapper) nested(inner string, read func(*Unwrapper, string)) {
 
 // text reads lines of any form. Only the last can be partial.
 func (u *Unwrapper) text(data string) {
-	if text.IsPrintable(data) { // one line, with nothing to strip
+	if bytescan.IsPrintable(data) { // one line, with nothing to strip
 		u.line(data)
 		return
 	}

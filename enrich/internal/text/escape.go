@@ -5,36 +5,30 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"klaxon/enrich/internal/bytescan"
 )
 
 // Unescape resolves the escapes of a JSON or Go string, given without its
 // quotes. One that it doesn't know, or that would give invalid UTF-8, stays.
 func (a *Arena) Unescape(s string) string {
-	i := strings.IndexByte(s, '\\')
-	if i < 0 {
+	if strings.IndexByte(s, '\\') < 0 {
 		return s
 	}
 	mark := a.Mark()
-	for ; i >= 0 && i+1 < len(s); i = strings.IndexByte(s, '\\') {
-		a.Add(s[:i])
-		if s[i+1] == '"' { // nearly all are
-			a.AddByte('"')
-			s = s[i+2:]
-			continue
-		}
-		r, width := escaped(s[i:])
-		a.Buf = utf8.AppendRune(a.Buf, r)
-		s = s[i+width:]
+	for a.Buf, s = bytescan.AppendUnquoted(a.Buf, s); len(s) > 1; {
+		r, width := escaped(s)
+		a.Buf, s = bytescan.AppendUnquoted(utf8.AppendRune(a.Buf, r), s[width:])
 	}
 	a.Add(s)
 	return a.Since(mark)
 }
 
-// escaped decodes the escape that s begins with.
+// escaped decodes the rare escape that s begins with.
 func escaped(s string) (r rune, width int) {
 	switch c := s[1]; c {
-	case '"', '\\', '/':
-		return rune(c), 2
+	case '/':
+		return '/', 2
 	case 'a', 'b', 'f', 'n', 'r', 't', 'v':
 		return rune("\a\b\f\n\r\t\v"[strings.IndexByte("abfnrtv", c)]), 2
 	case 'x':
@@ -68,7 +62,7 @@ func hexRune(escape string, digits int) rune {
 
 // ValidUTF8 returns s with each invalid byte spelled \xNN.
 func (a *Arena) ValidUTF8(s string) string {
-	if IsPrintable(s) || utf8.ValidString(s) {
+	if bytescan.IsPrintable(s) || utf8.ValidString(s) {
 		return s
 	}
 	const digits = "0123456789abcdef"

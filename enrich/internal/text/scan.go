@@ -1,11 +1,10 @@
 package text
 
 import (
-	"encoding/binary"
-	"math/bits"
-	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"klaxon/enrich/internal/bytescan"
 )
 
 // IsDigit reports whether c is an ASCII digit.
@@ -30,33 +29,6 @@ func IsHex(s string) bool {
 // IsBlank reports whether s has nothing but white space.
 func IsBlank(s string) bool {
 	return (s == "" || s[0] <= ' ' || s[0] >= utf8.RuneSelf) && strings.TrimSpace(s) == ""
-}
-
-// IsPrintable reports whether s is ASCII with no control character but DEL.
-func IsPrintable(s string) bool {
-	b := Bytes(s)
-	if len(b) < 8 {
-		return !slices.ContainsFunc(b, func(c byte) bool { return c < ' ' || c >= utf8.RuneSelf })
-	}
-	found := unprintable(b[len(b)-8:])
-	for ; len(b) >= 32; b = b[32:] {
-		found |= unprintable(b) | unprintable(b[8:]) | unprintable(b[16:]) | unprintable(b[24:])
-	}
-	if rest := len(b); len(s) >= 32 { // overlapping words, so that no loop depends on the rest's length
-		b = Bytes(s)[len(s)-32:]
-		found |= unprintable(b) | unprintable(b[8:]) | unprintable(b[16:])
-	} else {
-		found |= unprintable(b) | unprintable(b[min(8, rest-8):]) | unprintable(b[min(16, rest-8):])
-	}
-	return found&highs == 0
-}
-
-const ones, highs = 0x0101010101010101, 0x8080808080808080
-
-// unprintable sets some byte's top bit if one of b's first eight isn't printable.
-func unprintable(b []byte) uint64 {
-	word := binary.LittleEndian.Uint64(b)
-	return word | (word - ones*' ')
 }
 
 // Number reads up to 18 digits at s[i:] and returns their value and end.
@@ -92,22 +64,8 @@ func After(s string, sep byte) string { return s[strings.LastIndexByte(s, sep)+1
 // QuoteEnd returns the index after the quote that closes the one at s[open],
 // or -1.
 func QuoteEnd(s string, open int) int {
-	b := Bytes(s)
-	for i := open + 1; i < len(b); i++ {
-		// Most strings are too short to repay a call, so this tests eight bytes at once.
-		for ; i+8 <= len(b); i += 8 {
-			word := binary.LittleEndian.Uint64(b[i : i+8])
-			quotes, escapes := word^(ones*'"'), word^(ones*'\\')
-			if found := ((quotes-ones)&^quotes | (escapes-ones)&^escapes) & highs; found != 0 {
-				i += bits.TrailingZeros64(found) / 8
-				break
-			}
-		}
-		if i < len(b) && b[i] == '"' {
-			return i + 1
-		} else if i < len(b) && b[i] == '\\' {
-			i++
-		}
+	if at := bytescan.ClosingQuote(s[open+1:]); at >= 0 {
+		return open + at + 2
 	}
 	return -1
 }
