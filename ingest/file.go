@@ -30,8 +30,9 @@ type File struct {
 	// stream is set for a pipe or terminal, whose reads may block.
 	stream bool
 
-	read, total atomic.Int64
-	modified    atomic.Pointer[time.Time]
+	smallBatches atomic.Bool
+	read, total  atomic.Int64
+	modified     atomic.Pointer[time.Time]
 
 	// A goroutine reads ahead into a second batch, so that Read can give up on
 	// a silent pipe. ready and taken pass that batch back and forth.
@@ -145,6 +146,10 @@ func (f *File) Read(ctx context.Context, b *schemas.Batch) error {
 		return nil
 	}
 }
+
+// UseSmallBatches makes all batches but the first fit a core's cache. That suits
+// a caller that parses them, and not one that sends each to a server.
+func (f *File) UseSmallBatches() { f.smallBatches.Store(true) }
 
 // ModTime returns when the file was last written, or when a pipe was opened.
 func (f *File) ModTime() time.Time { return *f.modified.Load() }

@@ -21,6 +21,7 @@ type filler struct {
 	batch  schemas.Batch
 	// offset is the last message's, and base the last of the previous file's.
 	offset, base int64
+	small        bool
 }
 
 func (f *File) readAhead() {
@@ -90,7 +91,7 @@ func (r *filler) Read(p []byte) (int, error) {
 }
 
 func (r *filler) add(number int64, text []byte, rejected string) {
-	if batches.Full(&r.batch, len(text)) {
+	if r.small && len(r.batch.Text) >= batches.CachedText || batches.Full(&r.batch, len(text)) {
 		r.flush()
 	}
 	r.offset = max(r.offset+1, r.base+number)
@@ -108,6 +109,7 @@ func (r *filler) flush() {
 	select {
 	case r.file.ready <- &r.batch:
 		<-r.file.taken
+		r.small = r.file.smallBatches.Load()
 	case <-r.file.life.Done():
 		r.batch.Reset()
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -46,15 +45,18 @@ var watchedFlags = map[string]bool{
 }
 
 func (n *node) addSetting(s *schemas.Signal, copies *copies) {
-	name := s.Subject
-	_, value, _ := strings.Cut(text.FirstLine(text.Head(s.Sample, schemas.SampleBytes)), "=")
-	if _, watched := watchedFlags[name]; s.Class == schemas.ClassAdmissionPlugins && name == "mutating" {
+	name, value := s.Subject, ""
+	mustAgree, watched := watchedFlags[name]
+	switch {
+	case s.Class == schemas.ClassAdmissionPlugins && name == "mutating":
 		name, value = loadedPlugins, text.After(s.Sample, ' ')
-	} else if !watched {
+	case watched:
+		_, value, _ = strings.Cut(text.FirstLine(text.Head(s.Sample, schemas.SampleBytes)), "=")
+	default:
 		return
 	}
 	name, value = copies.of(name), copies.of(strings.Trim(value, `"[].`))
-	if watchedFlags[name] {
+	if mustAgree {
 		n.rememberSetting(name, copies.of(inOrder(name, value)), s.Last)
 	}
 	if n.settings == nil {
@@ -95,8 +97,8 @@ func (f flags) lists(name, item string) bool {
 }
 
 func (f flags) number(name string) int {
-	number, _ := strconv.Atoi(f[name])
-	return number
+	number, _ := text.Number(f[name], 0)
+	return int(number)
 }
 
 var checks = []struct {

@@ -71,6 +71,9 @@ func (k tallyKey) key() tallyKey { return k }
 // findTally returns where key is, or else belongs, in a list that is sorted by
 // minute and node.
 func findTally[T interface{ key() tallyKey }](list []T, key tallyKey) (index int, found bool) {
+	if last := len(list) - 1; last >= 0 && list[last].key() == key { // signs mostly come in order
+		return last, true
+	}
 	order := func(t T, key tallyKey) int {
 		own := t.key()
 		if own.minute != key.minute {

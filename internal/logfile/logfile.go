@@ -125,6 +125,7 @@ func feed(ctx context.Context, source Source, pool *ingest.Pool, batches chan<- 
 		return err
 	}
 	defer reader.Close()
+	reader.UseSmallBatches()
 	for {
 		batch, err := pool.Get(ctx)
 		if err != nil {

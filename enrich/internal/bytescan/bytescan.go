@@ -29,10 +29,19 @@ func sized[T Block | uint64](dst []T, s string) []T {
 // inText has a bit for each byte of the last block of a text of this length.
 func inText(length int) uint64 { return ^uint64(0) >> (-length & (BlockBytes - 1)) }
 
+// furthest is how far the assembly reads from a block's start.
+const furthest = BlockBytes + SieveWidth
+
+// paddedBlock copies a block of s, for a text that can't be overread.
+func paddedBlock(s string, block int) (padded [furthest]byte) {
+	copy(padded[:], s[block*BlockBytes:])
+	return padded
+}
+
 // canOverread reports whether the assembly may take s. It reads whole blocks and
 // a little more, which can't fault as long as it stays on the page of s's end.
 func canOverread(s string) bool {
-	const pageBytes, furthest = 4096, BlockBytes + SieveWidth
+	const pageBytes = 4096
 	last := uintptr(unsafe.Pointer(unsafe.StringData(s))) + uintptr(len(s)) - 1
 	return hasAVX2 && last%pageBytes < pageBytes-furthest
 }

@@ -5,6 +5,7 @@ package bytescan
 import (
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -57,8 +58,10 @@ func TestSetsMarkTheirBytes(t *testing.T) {
 				}
 			}
 		}
-		if got = sets.Mark(got, s); !slices.Equal(got, want) {
-			t.Fatalf("%q: got %x, want %x", s, got, want)
+		twin := make([]Block, len(want))
+		sets.markPlainly(twin, s)
+		if got = sets.Mark(got, s); !slices.Equal(got, want) || !slices.Equal(twin, want) {
+			t.Fatalf("%q: got %x and %x, want %x", s, got, twin, want)
 		}
 	}
 }
@@ -91,6 +94,18 @@ func TestIndexAgreesWithPackageStrings(t *testing.T) {
 			if got, want := Index(s, part), strings.Index(s, part); got != want {
 				t.Fatalf("%q in %q: got %d, want %d", part, s, got, want)
 			}
+		}
+	}
+}
+
+func TestIndexByteAndIndexPairFindTheFirst(t *testing.T) {
+	pair := regexp.MustCompile(":..:")
+	for s := range guardedTexts(t, func(random *rand.Rand) string { return strings.Repeat("a", random.IntN(1<<random.IntN(8))) + ":" }) {
+		if got, want := IndexByte(s, ':'), strings.IndexByte(s, ':'); got != want {
+			t.Fatalf("%q: got %d, want %d", s, got, want)
+		}
+		if got, want := IndexPair(s, ':', 3), append(pair.FindStringIndex(s), -1)[0]; got != want {
+			t.Fatalf("%q: got the pair at %d, want %d", s, got, want)
 		}
 	}
 }

@@ -27,3 +27,32 @@ func Cut(s, separator string) (before, after string, found bool) {
 	}
 	return s, "", false
 }
+
+// IndexByte is strings.IndexByte, less its branches on the length of s, which no
+// processor can foresee in a log.
+func IndexByte(s string, c byte) int {
+	if s == "" || !canOverread(s) {
+		return strings.IndexByte(s, c)
+	}
+	if at := findByte(unsafe.StringData(s), len(s), c); at < len(s) {
+		return at
+	}
+	return -1
+}
+
+// IndexPair returns the first place where s has c, and c again gap bytes later, or -1.
+func IndexPair(s string, c byte, gap int) int {
+	limit := len(s) - gap
+	if limit > 0 && canOverread(s) {
+		if at := findPair(unsafe.StringData(s), limit, gap, c, c); at < limit {
+			return at
+		}
+		return -1
+	}
+	for at := range limit {
+		if s[at] == c && s[at+gap] == c {
+			return at
+		}
+	}
+	return -1
+}

@@ -38,11 +38,17 @@ func (x *Sieve) Mark(dst []uint64, s string) []uint64 {
 	}
 	starts := s[:len(s)-SieveWidth+1]
 	dst = sized(dst, starts)
-	if !canOverread(s) {
+	switch {
+	case !hasAVX2:
 		x.markPlainly(dst, s)
-		return dst
+	case canOverread(s):
+		markSieve(&x.groups, unsafe.StringData(s), &dst[0], len(dst))
+	default:
+		for i := range dst {
+			padded := paddedBlock(s, i)
+			markSieve(&x.groups, &padded[0], &dst[i], 1)
+		}
 	}
-	markSieve(&x.groups, unsafe.StringData(s), &dst[0], len(dst))
 	dst[len(dst)-1] &= inText(len(starts))
 	return dst
 }

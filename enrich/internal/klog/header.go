@@ -5,6 +5,7 @@ package klog
 import (
 	"strings"
 
+	"klaxon/enrich/internal/bytescan"
 	"klaxon/enrich/internal/stamp"
 	"klaxon/enrich/internal/text"
 	"klaxon/schemas"
@@ -43,7 +44,7 @@ func Parse(s string) (h Header, ok bool) {
 	}
 	pid, pidEnd := text.Number(s, skipPadding(s, i))
 	file := skipPadding(s, pidEnd)
-	bracket := file + strings.IndexByte(s[file:], ']')
+	bracket := file + bytescan.IndexByte(s[file:], ']')
 	if file == pidEnd || bracket < file {
 		return Header{}, false
 	}
@@ -72,9 +73,10 @@ func skipPadding(s string, i int) int {
 // Find returns the first header that begins within s's first limit bytes, and
 // its place, which is -1 if there is none.
 func Find(s string, limit int) (Header, int) {
-	const toFirstColon = len("I0102 15")
-	for colon := toFirstColon; colon < min(len(s), limit+toFirstColon); colon++ {
-		next := strings.IndexByte(s[colon:min(len(s), limit+toFirstColon)], ':')
+	const toFirstColon, toSecondColon = len("I0102 15"), len(":04")
+	searched := s[:min(len(s), limit+toFirstColon+toSecondColon)]
+	for colon := toFirstColon; colon < len(searched); colon++ {
+		next := bytescan.IndexPair(searched[colon:], ':', toSecondColon)
 		if next < 0 {
 			break
 		}

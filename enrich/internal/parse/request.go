@@ -3,6 +3,7 @@ package parse
 import (
 	"strings"
 
+	"klaxon/enrich/internal/bytescan"
 	"klaxon/enrich/internal/klog"
 	"klaxon/enrich/internal/text"
 )
@@ -24,8 +25,12 @@ func (p *Parser) oldRequest(body string) bool {
 		}
 		return p.get("URI") != ""
 	}
-	verb, rest, _ := strings.Cut(body, " ")
-	if !strings.HasPrefix(rest, "/") || verb == "" || strings.ToUpper(verb[len(verb)-1:]) != verb[len(verb)-1:] {
+	space := bytescan.IndexByte(body, ' ')
+	if space < 1 || !strings.HasPrefix(body[space+1:], "/") {
+		return false
+	}
+	verb, rest := body[:space], body[space+1:]
+	if strings.ToUpper(verb[len(verb)-1:]) != verb[len(verb)-1:] {
 		return false
 	}
 	uri, rest, hasLatency := strings.Cut(rest, ": (")

@@ -12,7 +12,7 @@ import (
 // Unescape resolves the escapes of a JSON or Go string, given without its
 // quotes. One that it doesn't know, or that would give invalid UTF-8, stays.
 func (a *Arena) Unescape(s string) string {
-	if strings.IndexByte(s, '\\') < 0 {
+	if bytescan.IndexByte(s, '\\') < 0 {
 		return s
 	}
 	mark := a.Mark()
