@@ -76,7 +76,6 @@ func (e *Enricher) Reclassifier() func(*schemas.Event) bool {
 	parser := parse.New(&arena, e.secrets)
 	return func(ev *schemas.Event) bool {
 		arena.Reset()
-		parser.Reset()
 		rule := parser.Reparse(ev, e.Rules())
 		return rule == nil || !rule.Drop
 	}

@@ -169,17 +169,14 @@ func (w *worker) rejectLastLine(reason string) {
 }
 
 func (w *worker) parse() {
-	w.parser.Reset()
-	catalog := w.enricher.Rules()
 	events := slices.Grow(w.result.Events[:0], len(w.records))[:len(w.records)]
 	w.result.Dropped = w.result.Dropped[:0]
-	kept := 0
-	for i := range w.records {
-		if rule := w.parser.Parse(&events[kept], &w.records[i], catalog); rule != nil && rule.Drop {
-			w.result.Dropped = append(w.result.Dropped, events[kept])
-		} else {
-			kept++
+	for i, rule := range w.parser.Parse(events, w.records, w.enricher.Rules()) {
+		if dropped := len(w.result.Dropped); rule != nil && rule.Drop {
+			w.result.Dropped = append(w.result.Dropped, events[i])
+		} else if dropped > 0 {
+			events[i-dropped] = events[i]
 		}
 	}
-	w.result.Events = events[:kept]
+	w.result.Events = events[:len(events)-len(w.result.Dropped)]
 }

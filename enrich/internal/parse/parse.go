@@ -4,6 +4,7 @@ package parse
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +30,8 @@ type Parser struct {
 	attrs    schemas.Attrs // backs every event's Attrs
 	first    int           // where the current event's begin
 	steps    []step
+	readings [128]reading
+	matched  []*rules.Rule
 }
 
 // New returns a Parser whose events point into their records and into arena.
@@ -36,8 +39,7 @@ func New(arena *text.Arena, secrets []*regexp.Regexp) *Parser {
 	return &Parser{arena: arena, redactor: redact.Redactor{Patterns: secrets}}
 }
 
-// Reset invalidates the events parsed so far.
-func (p *Parser) Reset() { p.attrs = p.attrs[:0] }
+func (p *Parser) ownAttrs() schemas.Attrs { return slices.Clip(p.attrs[p.first:]) }
 
 func (p *Parser) set(key, value string) {
 	if value != "" {
@@ -59,20 +61,42 @@ type reading struct {
 	pattern string
 }
 
-// Parse fills ev from r and returns the rule that matched, or nil.
-func (p *Parser) Parse(ev *schemas.Event, r *assemble.Record, catalog *rules.Catalog) *rules.Rule {
+// Parse fills an event from each record, and returns the rule that matched each,
+// or nil. It invalidates what it returned before.
+//
+// Records pass each stage together, while its code and tables are in the cache.
+func (p *Parser) Parse(events []schemas.Event, records []assemble.Record, catalog *rules.Catalog) []*rules.Rule {
+	p.attrs, p.matched = p.attrs[:0], p.matched[:0]
+	for group := range slices.Chunk(records, len(p.readings)) {
+		for i := range group {
+			p.begin(&events[i], &group[i])
+			p.readings[i] = p.read(&events[i], &group[i])
+			events[i].Attrs = p.ownAttrs()
+		}
+		for i := range group {
+			p.matched = append(p.matched, p.classify(&events[i], &p.readings[i], catalog))
+		}
+		for i := range group {
+			p.findPattern(&events[i], &p.readings[i])
+		}
+		events = events[len(group):]
+	}
+	return p.matched
+}
+
+// begin fills ev in place, since a literal is built aside and copied.
+func (p *Parser) begin(ev *schemas.Event, r *assemble.Record) {
 	source := r.Source
-	*ev = schemas.Event{} // filled in place, since a literal is built aside and copied
+	*ev = schemas.Event{}
 	ev.Time, ev.Severity, ev.Lines = time.UnixMicro(r.Time).UTC(), schemas.SeverityInfo, r.Lines
 	ev.Cluster, ev.Node, ev.Program, ev.Labels = source.Cluster, source.Node, source.Program, source.Labels
 	ev.Span.First, ev.Span.Last, ev.Span.Stream, ev.Span.KafkaTime = r.At, r.Last, source.ID, r.Clues.Kafka/1000
 	p.first = len(p.attrs)
-	return p.classify(ev, p.read(ev, r), catalog)
 }
 
 // Reparse reads a stored event's message again, under other rules.
 func (p *Parser) Reparse(ev *schemas.Event, catalog *rules.Catalog) *rules.Rule {
-	p.first, ev.Subject, ev.Cause = len(p.attrs), "", ""
+	p.attrs, p.first, ev.Subject, ev.Cause = p.attrs[:0], 0, "", ""
 	var read reading
 	switch ev.Format {
 	case schemas.FormatAudit:
@@ -86,21 +110,24 @@ func (p *Parser) Reparse(ev *schemas.Event, catalog *rules.Catalog) *rules.Rule 
 	default:
 		read = p.message(ev)
 	}
-	return p.classify(ev, read, catalog)
+	ev.Attrs = p.ownAttrs()
+	rule := p.classify(ev, &read, catalog)
+	p.findPattern(ev, &read)
+	return rule
 }
 
-func (p *Parser) classify(ev *schemas.Event, read reading, catalog *rules.Catalog) *rules.Rule {
-	ev.Attrs = p.attrs[p.first:len(p.attrs):len(p.attrs)]
+func (p *Parser) classify(ev *schemas.Event, read *reading, catalog *rules.Catalog) *rules.Rule {
 	if ev.Program != "" {
 		read.kind, ev.Subject, ev.Cause = rules.RecordForeign, "", ""
 	}
+	return p.matcher.Classify(catalog, ev, read.kind, text.Head(read.wording, maxClassified))
+}
 
-	rule := p.matcher.Classify(catalog, ev, read.kind, text.Head(read.wording, maxClassified))
+func (p *Parser) findPattern(ev *schemas.Event, read *reading) {
 	if ev.Pattern = read.pattern; ev.Pattern == "" {
 		ev.Pattern = p.patterns.Of(p.arena, read.wording, ev.Subject)
 	}
 	ev.PatternID = pattern.ID(p.arena, ev.Pattern)
-	return rule
 }
 
 func (p *Parser) read(ev *schemas.Event, r *assemble.Record) reading {
