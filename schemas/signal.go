@@ -7,7 +7,7 @@ import "time"
 type Signal struct {
 	Cluster, Node         string
 	Class, Subject, Cause string
-	// PatternID and Pattern are set for warnings and errors.
+	// PatternID and Pattern are set for warnings and errors that are no Failures.
 	PatternID, Pattern string
 	Severity           Severity
 	// Count is 0 for a signal that only says that such rows exist from First to

@@ -120,18 +120,22 @@ func isSetting(interest schemas.Interest) string {
 var sample = "substring(message, 1, " + strconv.Itoa(schemas.SampleBytes) + ")"
 
 func (c *ClickHouse) signalsWhere(ctx context.Context, interest schemas.Interest, where string, observe func(*schemas.Signal)) error {
-	moments := schemas.QuoteSQLList(interest.Moments)
+	moments, failures := schemas.QuoteSQLList(interest.Moments), schemas.QuoteSQLList(interest.Failures)
 	notable := fmt.Sprintf("(class IN (%s, %s) OR %s OR severity >= 'warning' AND class NOT IN (%s))",
-		moments, schemas.QuoteSQLList(interest.Failures), isSetting(interest), schemas.QuoteSQLList(interest.Harmless))
+		moments, failures, isSetting(interest), schemas.QuoteSQLList(interest.Harmless))
+	patterned := "max(severity) >= 'warning' AND class NOT IN (" + failures + ")"
+	// A large fleet's state is far larger than the caches, so it is visited in order.
+	const inOrder = "ORDER BY cluster, node"
 	return c.signals(ctx, observe,
-		fmt.Sprintf(`SELECT cluster, node, class, subject, cause, pattern_id, any(pattern), toInt8(max(severity)), count(), min(time), max(time), max(stored_at),
-	argMin(%s, if(class = '%s', -1, 1) * toUnixTimestamp64Micro(time))
-FROM klaxon.events WHERE %s AND program = '' AND %s
-GROUP BY cluster, node, class, subject, cause, pattern_id, intDiv(toUnixTimestamp64Micro(time), if(class IN (%s), 1, 60000000))`,
-			sample, schemas.ClassFlag, where, notable, moments),
+		fmt.Sprintf(`SELECT cluster, node, class, subject, cause, if(%[6]s, pattern_id, ''), if(%[6]s, any(pattern), ''),
+	toInt8(max(severity)), count(), min(time), max(time), max(stored_at),
+	toLowCardinality(argMin(%[1]s, if(class = '%[2]s', -1, 1) * toUnixTimestamp64Micro(time)))
+FROM klaxon.events WHERE %[3]s AND program = '' AND %[4]s
+GROUP BY cluster, node, class, subject, cause, pattern_id, intDiv(toUnixTimestamp64Micro(time), if(class IN (%[5]s), 1, 60000000)) `+inOrder,
+			sample, schemas.ClassFlag, where, notable, moments, patterned),
 		fmt.Sprintf(`SELECT cluster, node, '', '', '', '', '', toInt8(1), count(), min(time), max(time), max(stored_at), ''
 FROM klaxon.events WHERE %s AND program = '' AND NOT %s
-GROUP BY cluster, node, intDiv(toUnixTimestamp64Micro(time), 60000000)`, where, notable))
+GROUP BY cluster, node, intDiv(toUnixTimestamp64Micro(time), 60000000) `+inOrder, where, notable))
 }
 
 // Background calls observe for what still matters of the rows stored before a
