@@ -62,10 +62,10 @@ type leader struct {
 	mutes     []rules.Mute
 
 	// skew is how far ClickHouse's clock, which dates the rows, is ahead of ours.
-	skew                         time.Duration
-	committed                    int64 // the sum, at the last poll
-	polled, judged, tidied       time.Time
-	settledAtPoll, judgedNewRows bool
+	skew                          time.Duration
+	committed                     int64 // the sum, at the last poll
+	began, polled, judged, tidied time.Time
+	settledAtPoll, judgedNewRows  bool
 }
 
 // run returns nil when the rules have changed.
@@ -73,6 +73,7 @@ func (l *leader) run(ctx context.Context) error {
 	if err := l.restore(ctx); err != nil {
 		return err
 	}
+	l.began = time.Now()
 	ticker := time.NewTicker(roundEvery)
 	defer ticker.Stop()
 	for {
@@ -95,17 +96,23 @@ func (l *leader) run(ctx context.Context) error {
 	}
 }
 
-// rest keeps detection to a small share of the time during a backlog, when
-// rounds are long. Fewer and larger ones cost less for each row.
 func (l *leader) rest(ctx context.Context, worked time.Duration) {
-	const behind, longest, restPerWork = 2 * time.Second, 3 * time.Second, 8
-	if l.watermark.caughtUp() || time.Since(l.watermark.time)+l.skew < behind {
+	lag := time.Since(l.watermark.time) + l.skew
+	if l.watermark.caughtUp() || lag < 2*time.Second {
 		return
 	}
 	select {
 	case <-ctx.Done():
-	case <-time.After(min(restPerWork*worked, longest)):
+	case <-time.After(restAfter(worked, min(lag, time.Since(l.began)))):
 	}
+}
+
+// restAfter keeps detection to a small share of the time during a backlog, when
+// rounds are long: fewer and larger ones cost less for each row. Past 3 s, it
+// delays an alert by a quarter of what the backlog does.
+func restAfter(worked, behind time.Duration) time.Duration {
+	const restPerWork = 8
+	return min(restPerWork*worked, max(3*time.Second, behind/4), 15*time.Second)
 }
 
 func (l *leader) restore(ctx context.Context) error {

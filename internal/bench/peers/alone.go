@@ -34,12 +34,14 @@ func (b *bench) scale(ctx context.Context) error {
 	wide.sources *= 100
 	busy := wide // each server logs as fast as one of the usual fleet
 	busy.step /= 100
+	longAndBusy := busy
+	longAndBusy.lines = long.lines
 	t := newTable("klaxon's cost per line", "", "Own CPU", "Against the first", "With ClickHouse", "Against the first", "Peak RSS", "Bytes on disk")
 	var firstOwn, firstTotal float64
 	for _, step := range []struct {
 		load
 		rounds int
-	}{{usual, b.Rounds}, {long, 1}, {busy, 1}, {wide, 1}} {
+	}{{usual, b.Rounds}, {long, 1}, {wide, 1}, {busy, 1}, {longAndBusy, 1}} {
 		runs, err := b.drainAlone(ctx, step.load, step.rounds)
 		if err != nil {
 			return err

@@ -37,7 +37,7 @@ type bench struct {
 	Sections   []string `default:"compare,explain,scale,partition,idle" enum:"compare,explain,scale,partition,idle" help:"Any of ${enum}."`
 	Forms      []form   `default:"raw,json" enum:"raw,json" help:"For compare: raw lines, Fluent Bit's JSON, or both."`
 	Contenders []name   `default:"klaxon,collector,engine,copy" enum:"klaxon,collector,engine,copy" help:"For compare: any of ${enum}."`
-	Lines      int      `default:"2000000" help:"Raw lines. JSON gets half as many, and the long run of scale ten times as many."`
+	Lines      int      `default:"2000000" help:"Raw lines. JSON gets half as many, and the long runs of scale ten times as many."`
 	Sources    int      `default:"300" help:"How many servers log. The wide runs of scale have a hundred times as many."`
 	Rounds     int      `default:"3" help:"How often to measure. The larger runs of scale, and idle, are measured once."`
 
