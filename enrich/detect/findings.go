@@ -45,7 +45,8 @@ var watchedFlags = map[string]bool{
 }
 
 func (n *node) addSetting(s *schemas.Signal, copies *copies) {
-	name, value := s.Subject, ""
+	var value string
+	name := s.Subject
 	mustAgree, watched := watchedFlags[name]
 	switch {
 	case s.Class == schemas.ClassAdmissionPlugins && name == "mutating":
