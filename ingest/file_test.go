@@ -60,6 +60,26 @@ func readAll(t testing.TB, file *ingest.File) (messages []schemas.Message, err e
 	return messages, file.Read(t.Context(), &b)
 }
 
+func TestSmallBatchesHoldTheSameLines(t *testing.T) {
+	path := saved(t, strings.Repeat(strings.Repeat("x", 999)+"\n", 1000))
+	file := opened(t, ingest.OpenFile, path)
+	file.UseSmallBatches()
+	var sizes []int
+	var next int64 = 1
+	for b := new(schemas.Batch); !b.Last; sizes = append(sizes, len(b.Text)>>10) {
+		check(t, file.Read(t.Context(), b))
+		for _, m := range b.Messages {
+			if m.Offset != next || len(m.Value) != 999 {
+				t.Fatalf("got line %d of %d bytes, want line %d", m.Offset, len(m.Value), next)
+			}
+			next++
+		}
+	}
+	if next != 1001 || sizes[0] < 500 || slices.Max(sizes[1:]) > 65 {
+		t.Errorf("%d lines in batches of %v KiB", next-1, sizes)
+	}
+}
+
 func TestFileForms(t *testing.T) {
 	const text = "first é\r\n\r\nthird 😀\r\n"
 	as := func(e encoding.Encoding) string {
