@@ -75,7 +75,7 @@ func TestSmallBatchesHoldTheSameLines(t *testing.T) {
 			next++
 		}
 	}
-	if next != 1001 || sizes[0] < 500 || slices.Max(sizes[1:]) > 65 {
+	if next != 1001 || sizes[0] < 500 || slices.Max(sizes[1:]) > 129 {
 		t.Errorf("%d lines in batches of %v KiB", next-1, sizes)
 	}
 }

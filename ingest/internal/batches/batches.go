@@ -12,9 +12,9 @@ import (
 const (
 	// MaxText is how much text a batch holds, unless one message is longer.
 	MaxText = 512 << 10
-	// CachedText closes a batch from Kafka. With all that is made of it on the way
+	// CachedText closes a batch that is parsed. With all that is made of it on the way
 	// to ClickHouse, one of this size stays in a core's own cache.
-	CachedText = 64 << 10
+	CachedText = 128 << 10
 	// MaxMessages is how many messages a batch holds.
 	MaxMessages = 4096
 	// MaxHeaders is how many headers close a batch.
