@@ -3,6 +3,7 @@
 package bytescan
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -144,11 +145,28 @@ func TestAppendUnquotedAgreesWithItsPlainTwin(t *testing.T) {
 	}
 }
 
-func TestIsPrintableSeesEachByte(t *testing.T) {
+func TestIsPrintableAgreesWithItsPlainTwin(t *testing.T) {
 	for s := range guardedTexts(t, func(random *rand.Rand) string { return strings.Repeat(" ~\x7f", random.IntN(30)) + anyByte(random) }) {
 		want := !slices.ContainsFunc([]byte(s), func(c byte) bool { return c < ' ' || c >= 0x80 })
 		if got, twin := IsPrintable(s), isPrintablePlainly(s); got != want || twin != want {
 			t.Fatalf("%q: got %v and %v, want %v", s, got, twin, want)
+		}
+	}
+}
+
+func TestIsPrintableSeesEachByte(t *testing.T) {
+	for length := range 100 {
+		s := bytes.Repeat([]byte{' ', '~'}, 50)[:length]
+		if !IsPrintable(string(s)) {
+			t.Fatalf("%q is printable", s)
+		}
+		for at := range s {
+			for _, c := range []byte{0, '\n', 0x1f, 0x80, 0xa0, 0xff} {
+				if s[at] = c; IsPrintable(string(s)) {
+					t.Fatalf("%q is not printable", s)
+				}
+			}
+			s[at] = 'a'
 		}
 	}
 }
