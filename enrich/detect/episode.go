@@ -65,9 +65,6 @@ func (s *series) add(signs tally, arrival span, keep func(sample string) string)
 // episodeAt returns the episode that seen belongs to, joining any that it bridges.
 func (s *series) episodeAt(seen span) *episode {
 	gap := s.kind.ResolveAfter
-	if last := len(s.episodes) - 1; last >= 0 && s.episodes[last].continuedBy(seen, gap) {
-		return s.episodes[last]
-	}
 	i := sort.Search(len(s.episodes), func(i int) bool { return !s.episodes[i].seen.last.Add(gap).Before(seen.first) })
 	if i == len(s.episodes) || !s.episodes[i].seen.near(seen, gap) {
 		s.episodes = slices.Insert(s.episodes, i, &episode{})
@@ -86,10 +83,6 @@ func (s *series) episodeAt(seen span) *episode {
 		s.episodes = slices.Delete(s.episodes, i+1, i+2)
 	}
 	return e
-}
-
-func (e *episode) continuedBy(seen span, gap time.Duration) bool {
-	return !seen.first.Before(e.seen.first) && !seen.first.After(e.seen.last.Add(gap))
 }
 
 func (e *episode) absorb(t *tally) {

@@ -34,7 +34,7 @@ func IndexByte(s string, c byte) int {
 	if s == "" || !canOverread(s) {
 		return strings.IndexByte(s, c)
 	}
-	if at := findByte(unsafe.StringData(s), len(s), c); at < len(s) {
+	if at := findPair(unsafe.StringData(s), len(s), 0, c, c); at < len(s) {
 		return at
 	}
 	return -1

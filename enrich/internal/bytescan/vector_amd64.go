@@ -33,8 +33,3 @@ func findUnprintable(text *byte, length int) int
 //
 //go:noescape
 func copyUnquoted(dst, text *byte, length int) (read, written int)
-
-// findByte returns the index of the first c, or else length or more.
-//
-//go:noescape
-func findByte(text *byte, length int, c byte) int

@@ -266,29 +266,3 @@ done:
 	SUBQ dst+0(FP), DX
 	MOVQ DX, written+32(FP)
 	RET
-
-// func findByte(text *byte, length int, c byte) int
-TEXT ·findByte(SB), NOSPLIT, $0-32
-	MOVQ         text+0(FP), SI
-	MOVQ         length+8(FP), CX
-	MOVBLZX      c+16(FP), AX
-	VMOVD        AX, X0
-	VPBROADCASTB X0, Y0
-	XORQ         DX, DX
-
-next:
-	MATCH((SI)(DX*1), Y0, AX)
-	MATCH(32(SI)(DX*1), Y0, BX)
-	SHLQ $32, BX
-	ORQ  BX, AX
-	JNZ  found
-	ADDQ $64, DX
-	CMPQ DX, CX
-	JLT  next
-
-found:
-	TZCNTQ AX, AX
-	ADDQ   AX, DX
-	VZEROUPPER
-	MOVQ   DX, ret+24(FP)
-	RET

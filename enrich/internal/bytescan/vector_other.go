@@ -10,4 +10,3 @@ func findPair(*byte, int, int, byte, byte) int              { panic("needs AVX2"
 func findQuote(*byte, int) int                              { panic("needs AVX2") }
 func findUnprintable(*byte, int) int                        { panic("needs AVX2") }
 func copyUnquoted(_, _ *byte, _ int) (_, _ int)             { panic("needs AVX2") }
-func findByte(*byte, int, byte) int                         { panic("needs AVX2") }

@@ -25,8 +25,8 @@ type keyGuess struct {
 // key reads the next key of the object at scan. Its target is nil if it is not
 // in the table, and more is false at the object's end.
 func (g *keyGuesses) key(scan *jsonscan.Scanner, table *keyTable) (_ *target, more bool) {
-	guess, rest := &g.keys[g.next%uint(len(g.keys))], scan.Text[scan.Pos:]
-	if guess.table == table && strings.HasPrefix(rest, text.View(guess.spelling[:guess.length])) {
+	guess, start := &g.keys[g.next%uint(len(g.keys))], scan.Pos
+	if guess.table == table && strings.HasPrefix(scan.Text[start:], text.View(guess.spelling[:guess.length])) {
 		scan.Pos += int(guess.length)
 		g.next++
 		return guess.target, true
@@ -37,7 +37,7 @@ func (g *keyGuesses) key(scan *jsonscan.Scanner, table *keyTable) (_ *target, mo
 	}
 	g.next++
 	found := table.find(key)
-	if spelling := rest[:len(rest)-len(scan.Text)+scan.Pos]; len(spelling) <= len(guess.spelling) {
+	if spelling := scan.Text[start:scan.Pos]; len(spelling) <= len(guess.spelling) {
 		guess.table, guess.target, guess.length = table, found, uint8(copy(guess.spelling[:], spelling))
 	}
 	return found, true

@@ -203,9 +203,7 @@ func (u *Unwrapper) describe(f *fields) {
 		o.Partial = partial == `"P"` || partial == "true" || partial == `"true"`
 	}
 
-	if group := u.get(f, fieldLogGroup); group != "" {
-		set(&o.Cluster, eksCluster(group))
-	}
+	set(&o.Cluster, eksCluster(u.get(f, fieldLogGroup)))
 	if resource := u.get(f, fieldAzureResource); resource != "" {
 		set(&o.Cluster, u.aksCluster(resource))
 	}
