@@ -5,10 +5,7 @@
 // the tests compare the assembly with.
 package bytescan
 
-import (
-	"slices"
-	"unsafe"
-)
+import "unsafe"
 
 // BlockBytes is how much text one word of marks covers. Its lowest bit is the
 // first byte, and bits past the text's end are zero.
@@ -22,8 +19,11 @@ const ones, highs = 0x0101010101010101, 0x8080808080808080
 
 // sized returns dst with one element for each block of s.
 func sized[T Block | uint64](dst []T, s string) []T {
-	blocks := (len(s) + BlockBytes - 1) / BlockBytes
-	return slices.Grow(dst[:0], blocks)[:blocks]
+	blocks := (uint(len(s)) + BlockBytes - 1) / BlockBytes
+	if uint(cap(dst)) < blocks {
+		dst = make([]T, 2*blocks)
+	}
+	return dst[:blocks]
 }
 
 // inText has a bit for each byte of the last block of a text of this length.

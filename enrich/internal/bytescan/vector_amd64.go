@@ -33,3 +33,8 @@ func findUnprintable(text *byte, length int) int
 //
 //go:noescape
 func copyUnquoted(dst, text *byte, length int) (read, written int)
+
+// siftSamples does the work of Sift, for a multiple of eight samples.
+//
+//go:noescape
+func siftSamples(words *uint32, lastWord uint32, text *byte, samples int) uint64

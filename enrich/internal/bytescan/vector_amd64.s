@@ -266,3 +266,40 @@ done:
 	SUBQ dst+0(FP), DX
 	MOVQ DX, written+32(FP)
 	RET
+
+// func siftSamples(words *uint32, lastWord uint32, text *byte, samples int) uint64
+TEXT ·siftSamples(SB), NOSPLIT, $0-40
+	MOVQ         words+0(FP), DI
+	MOVL         lastWord+8(FP), AX
+	VMOVD        AX, X10
+	VPBROADCASTD X10, Y10
+	MOVQ         text+16(FP), SI
+	MOVQ         samples+24(FP), DX
+	FILL(0x9e3779b19e3779b1, X8, Y8)
+	FILL(0x85ebca6b85ebca6b, X9, Y9)
+	XORQ         BX, BX
+	XORQ         CX, CX
+
+next:
+	VPMULLD    (SI)(CX*4), Y8, Y0  // the samples' low halves
+	VPMULLD    4(SI)(CX*4), Y9, Y1 // and their high ones
+	VPXOR      Y0, Y1, Y2
+	VPSRLD     $13, Y2, Y2
+	VPAND      Y10, Y2, Y2
+	VPCMPEQD   Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VPGATHERDD Y3, (DI)(Y2*4), Y4
+	VPSRLD     $27, Y0, Y0
+	VPSRLD     $27, Y1, Y1
+	VPSLLVD    Y0, Y4, Y0
+	VPSLLVD    Y1, Y4, Y1
+	VPAND      Y0, Y1, Y0
+	VMOVMSKPS  Y0, AX
+	SHLQ       CX, AX
+	ORQ        AX, BX
+	ADDQ       $8, CX
+	CMPQ       CX, DX
+	JLT        next
+	VZEROUPPER
+	MOVQ       BX, ret+32(FP)
+	RET

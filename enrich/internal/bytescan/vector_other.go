@@ -10,3 +10,4 @@ func findPair(*byte, int, int, byte, byte) int              { panic("needs AVX2"
 func findQuote(*byte, int) int                              { panic("needs AVX2") }
 func findUnprintable(*byte, int) int                        { panic("needs AVX2") }
 func copyUnquoted(_, _ *byte, _ int) (_, _ int)             { panic("needs AVX2") }
+func siftSamples(*uint32, uint32, *byte, int) uint64        { panic("needs AVX2") }

@@ -3,6 +3,7 @@
 package klog
 
 import (
+	"math/bits"
 	"strings"
 
 	"klaxon/enrich/internal/bytescan"
@@ -42,15 +43,20 @@ func Parse(s string) (h Header, ok bool) {
 	if i == 0 {
 		return Header{}, false
 	}
+	if i+8 <= len(s) { // most of the pid's seven places are spaces
+		i += bits.TrailingZeros64(text.Word(s, i)^0x2020202020202020) / 8
+	}
 	pid, pidEnd := text.Number(s, skipPadding(s, i))
 	file := skipPadding(s, pidEnd)
 	bracket := file + bytescan.IndexByte(s[file:], ']')
 	if file == pidEnd || bracket < file {
 		return Header{}, false
 	}
-	colon := file + strings.LastIndexByte(s[file:bracket], ':')
-	line, lineEnd := text.Number(s, colon+1)
-	if colon < file || lineEnd != bracket {
+	colon, line := bracket-1, uint32(0)
+	for place := uint32(1); colon >= file && text.IsDigit(s[colon]); colon, place = colon-1, 10*place {
+		line += place * uint32(s[colon]-'0')
+	}
+	if colon < file || s[colon] != ':' {
 		return Header{}, false
 	}
 	length := bracket + 1
@@ -58,7 +64,7 @@ func Parse(s string) (h Header, ok bool) {
 		length++
 	}
 	return Header{
-		Severity: severities[s[0]], Wall: wall, PID: uint32(pid), Line: uint32(line),
+		Severity: severities[s[0]], Wall: wall, PID: uint32(pid), Line: line,
 		FileStart: uint16(file), FileEnd: uint16(colon), Length: uint16(length),
 	}, true
 }

@@ -72,9 +72,10 @@ func (f *Finder) Of(arena *text.Arena, message, subject string) string {
 	copied := 0 // s[:copied], which ends with a value, is in out
 	var carried carries
 	wordStart := 0 // of a word that runs on from an earlier block
-	for i, block := range f.mark(s) {
-		base := i * bytescan.BlockBytes
-		ends, variableEnds := carried.suspectEnds(&block, subjectAt-base)
+	blocks := f.mark(s)
+	for i := range blocks {
+		block, base := &blocks[i], i*bytescan.BlockBytes
+		ends, variableEnds := carried.suspectEnds(block, subjectAt-base)
 		for ; ends != 0; ends &= ends - 1 {
 			bit := ends & -ends
 			start, end := wordStart, base+bits.TrailingZeros64(ends)
@@ -154,16 +155,28 @@ func isValue(s string, start, end int, hasVariable bool) bool {
 		}
 		return true
 	}
-	var dotted, capital bool
+	var has uint8
 	for i := range len(word) {
-		if word[i] == ':' {
-			return true
-		}
-		dotted, capital = dotted || word[i] == '.', capital || word[i]-'A' < 26
+		has |= traits[word[i]]
 	}
 	// Go identifiers have capitals; host and group names don't.
-	return dotted && !capital
+	return has&colon != 0 || has == dot
 }
+
+// The traits of a byte, which tell names from prose.
+const (
+	dot = 1 << iota
+	colon
+	capital
+)
+
+var traits = func() (traits [256]uint8) {
+	for c := 'A'; c <= 'Z'; c++ {
+		traits[c] = capital
+	}
+	traits['.'], traits[':'] = dot, colon
+	return traits
+}()
 
 func onlySeparators(s string) bool {
 	for i := range len(s) {

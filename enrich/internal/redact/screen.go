@@ -33,18 +33,23 @@ type suspicion struct {
 
 func (r *Redactor) screen(s string) suspicion {
 	r.blocks = screenSets.Mark(r.blocks, s)
-	var ordinary int
-	var jwt, token, nextLower uint64
-	for i := len(r.blocks) - 1; i >= 0; i-- {
-		block := &r.blocks[i]
-		lower := block[lowerAlnumBytes]
-		// A dot before exactly sixteen, of which every other one is looked at.
-		dots := block[dotBytes] &^ (lower>>17 | nextLower<<47)
-		dots &= (lower>>2 | nextLower<<62) & (lower>>4 | nextLower<<60) & (lower>>6 | nextLower<<58) & (lower>>8 | nextLower<<56)
-		dots &= (lower>>10 | nextLower<<54) & (lower>>12 | nextLower<<52) & (lower>>14 | nextLower<<50) & (lower>>16 | nextLower<<48)
-		ordinary, jwt, token, nextLower = ordinary+bits.OnesCount64(block[ordinaryBytes]), jwt|block[jwtBytes], token|dots, lower
+	if len(r.blocks) > 0 {
+		r.blocks[len(r.blocks)-1][ordinaryBytes] |= ^uint64(1) << ((len(s) - 1) % bytescan.BlockBytes)
 	}
-	return suspicion{unusual: ordinary < len(s), jwt: jwt != 0, bootstrapToken: token != 0}
+	ordinary := ^uint64(0)
+	var jwt, token, dotsBefore, carry uint64
+	for i := range r.blocks {
+		block := &r.blocks[i]
+		dots, lower := block[dotBytes], block[lowerAlnumBytes]
+		// A run that follows a dot, and ends sixteen bytes after some dot. Adding a
+		// run's first bit carries one past its end.
+		var ends uint64
+		ends, carry = bits.Add64(lower, lower&(dots<<1|dotsBefore>>63), carry)
+		token |= ends &^ lower & (dots<<17 | dotsBefore>>47)
+		ordinary, jwt, dotsBefore = ordinary&block[ordinaryBytes], jwt|block[jwtBytes], dots
+	}
+	token |= carry & (dotsBefore >> 47)
+	return suspicion{unusual: ^ordinary != 0, jwt: jwt != 0, bootstrapToken: token != 0}
 }
 
 // The sieve looks for each keyword's middle, as they begin and end like common words.

@@ -53,7 +53,10 @@ func (w Wall) In(year int64) (int64, bool) {
 
 // NotAfter returns the latest UTC instant with this reading, up to limit.
 func (w Wall) NotAfter(limit int64) int64 {
-	newest := 1970 + (limit+Day)/year
+	if !w.Valid() {
+		return limit
+	}
+	newest := 1970 + (limit-(monthStart[w.Month]+int64(w.Day)-1)*Day+2*Day)/year // or one too late
 	for y := newest; y >= newest-8; y-- { // 29 February can be eight years back
 		if at, ok := w.In(y); ok && at <= limit {
 			return at
@@ -70,30 +73,13 @@ func pair(s string, i int) int {
 	return int(s[i]-'0')*10 + int(s[i+1]-'0')
 }
 
-// Clock reads hh:mm:ss[.fraction] at s[i:] and returns the time since
-// midnight and its end, or an end of 0.
-func Clock(s string, i int) (sinceDawn int64, end int) {
-	hour, minute, second := pair(s, i), pair(s, i+3), pair(s, i+6)
-	if hour|minute|second < 0 || hour > 23 || minute > 59 || second > 60 || s[i+2] != ':' || s[i+5] != ':' {
-		return 0, 0
-	}
-	fraction, end := fractionAt(s, i+8, Second)
-	return int64(hour*3600+minute*60+second)*Second + fraction, end
-}
-
 // fractionAt reads an optional ".ddd" as a part of unit.
 func fractionAt(s string, i int, unit int64) (value int64, end int) {
 	if i+1 >= len(s) || s[i] != '.' || !text.IsDigit(s[i+1]) {
 		return 0, i
 	}
 	scale := int64(1)
-	end = i + 1
-	if unit == Second && end+6 <= len(s) { // klog's six digits, with no loop
-		if high, middle, low := pair(s, end), pair(s, end+2), pair(s, end+4); high|middle|low >= 0 {
-			value, scale, end = int64(high*10_000+middle*100+low), unit, end+6
-		}
-	}
-	for ; end < len(s) && text.IsDigit(s[end]); end++ {
+	for end = i + 1; end < len(s) && text.IsDigit(s[end]); end++ {
 		if scale < unit {
 			value, scale = value*10+int64(s[end]-'0'), scale*10
 		}
@@ -102,18 +88,6 @@ func fractionAt(s string, i int, unit int64) (value int64, end int) {
 		value *= 10
 	}
 	return value, end
-}
-
-// Klog reads "mmdd hh:mm:ss.uuuuuu" at s[i:]. The end is 0 if it isn't there.
-func Klog(s string, i int) (w Wall, end int) {
-	if w.SinceDawn, end = Clock(s, i+5); end == 0 || s[i+4] != ' ' {
-		return Wall{}, 0
-	}
-	w.Month, w.Day = int8(pair(s, i)), int8(pair(s, i+2))
-	if !w.Valid() {
-		return Wall{}, 0
-	}
-	return w, end
 }
 
 // Date is a full timestamp. With no zone, At is the reading taken as UTC.

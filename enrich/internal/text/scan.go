@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/binary"
 	"strings"
 	"unicode/utf8"
 
@@ -30,6 +31,9 @@ func IsHex(s string) bool {
 func IsBlank(s string) bool {
 	return (s == "" || s[0] <= ' ' || s[0] >= utf8.RuneSelf) && strings.TrimSpace(s) == ""
 }
+
+// Word returns the eight bytes at s[i:], the first in the lowest place.
+func Word(s string, i int) uint64 { return binary.LittleEndian.Uint64(Bytes(s[i : i+8])) }
 
 // Number reads up to 18 digits at s[i:] and returns their value and end.
 func Number(s string, i int) (value int64, end int) {
