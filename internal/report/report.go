@@ -71,23 +71,21 @@ type Builder struct {
 	report   Report
 	unknown  map[string]*Unrecognised
 	nodes    map[[2]string]*nodeLog
-	latest   *nodeLog
+	notable  *classFilter
+
+	latest       *nodeLog
+	latestStream uint64
 
 	logLines, traces, requests, audits, rejected uint64
 }
 
-// nodeLog is how one server's log ends.
-type nodeLog struct {
-	cluster, node string
-	last          time.Time
-	// doing is the class of its last line that shows what it was busy with.
-	doing string
-	flags map[string]string
-}
-
 // NewBuilder returns an empty Builder.
 func NewBuilder(catalog *rules.Catalog) *Builder {
-	return &Builder{catalog: catalog, detector: detect.New(catalog), unknown: map[string]*Unrecognised{}, nodes: map[[2]string]*nodeLog{}}
+	detector := detect.New(catalog)
+	return &Builder{
+		catalog: catalog, detector: detector, notable: newClassFilter(detector.Interest()),
+		unknown: map[string]*Unrecognised{}, nodes: map[[2]string]*nodeLog{},
+	}
 }
 
 // Add takes in one result of the enricher.
@@ -99,13 +97,16 @@ func (b *Builder) Add(result *enrich.Result) {
 	for i := range result.Events {
 		ev := &result.Events[i]
 		if b.report.Lines += uint64(ev.Lines); ev.Program == "" {
-			b.detector.ObserveEvent(ev, time.Time{})
 			b.note(ev)
 		}
 	}
 }
 
 func (b *Builder) note(ev *schemas.Event) {
+	log, at := b.logOf(ev), ev.Time.UnixMicro()
+	if log.heard.include(period{at, at}); *b.notable.slot(ev.Class) {
+		b.detector.ObserveEvent(ev, time.Time{})
+	}
 	switch ev.Format {
 	case schemas.FormatRejected:
 		b.rejected++
@@ -116,17 +117,8 @@ func (b *Builder) note(ev *schemas.Event) {
 		}
 	}
 	b.logLines++
-	if b.report.From.IsZero() || ev.Time.Before(b.report.From) {
-		b.report.From = ev.Time
-	}
-	if ev.Time.After(b.report.To) {
-		b.report.To = ev.Time
-	}
-	log := b.logOf(ev)
-	if !ev.Time.Before(log.last) {
-		if log.last = ev.Time; ev.Class != rules.Unclassified {
-			log.doing = ev.Class
-		}
+	if log.logged.include(period{at, at}); at == log.logged.last && ev.Class != rules.Unclassified {
+		log.doing = ev.Class
 	}
 	switch ev.Class {
 	case schemas.ClassFlag:
@@ -148,17 +140,6 @@ func (b *Builder) note(ev *schemas.Event) {
 			b.noteUnknown(ev)
 		}
 	}
-}
-
-func (b *Builder) logOf(ev *schemas.Event) *nodeLog {
-	if b.latest == nil || b.latest.node != ev.Node || b.latest.cluster != ev.Cluster {
-		key := [2]string{ev.Cluster, ev.Node}
-		if b.latest = b.nodes[key]; b.latest == nil {
-			b.latest = &nodeLog{cluster: ev.Cluster, node: ev.Node, flags: map[string]string{}}
-			b.nodes[key] = b.latest
-		}
-	}
-	return b.latest
 }
 
 func (b *Builder) noteSlow(ev *schemas.Event) {
@@ -194,9 +175,10 @@ func (b *Builder) noteUnknown(ev *schemas.Event) {
 // Finish returns the report. An incident whose signs reach the log's end counts
 // as still firing.
 func (b *Builder) Finish() *Report {
+	b.closeLogs()
 	r := &b.report
 	clock := detect.Clock{Now: r.To, Watermark: r.To}
-	r.Alerts, r.nodes = []schemas.Alert{}, len(b.nodes)
+	r.Alerts = []schemas.Alert{}
 	for _, change := range detect.NewLedger(nil, time.Time{}, r.To).Update(b.detector.Incidents(clock), clock, b.catalog.Mutes) {
 		if change.Publish {
 			r.Alerts = append(r.Alerts, change.Alert)

@@ -39,8 +39,9 @@ func (b *Builder) notes() []string {
 	notes := []string{}
 	for _, start := range b.cutShort() {
 		log := b.nodes[[2]string{start.Cluster, start.Node}]
+		_, last := log.logged.times()
 		note := fmt.Sprintf("The start of %s%s had not reached serving when the log ends, %v later",
-			cmp.Or(start.Version, "kube-apiserver"), b.report.on(start.Node), log.last.Sub(start.Time).Round(100*time.Millisecond))
+			cmp.Or(start.Version, "kube-apiserver"), b.report.on(start.Node), last.Sub(start.Time).Round(100*time.Millisecond))
 		if activity := activities[log.doing]; activity != "" {
 			note += ", while it was " + activity
 		}

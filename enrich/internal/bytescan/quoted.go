@@ -9,15 +9,16 @@ import (
 )
 
 // ClosingQuote returns the index of the first quote in s that no backslash
-// escapes, or -1.
-func ClosingQuote(s string) int {
+// escapes, or -1. If bare is set, there is no backslash before it.
+func ClosingQuote(s string) (at int, bare bool) {
 	if s == "" || !canOverread(s) {
-		return closingQuotePlainly(s)
+		return closingQuotePlainly(s), false
 	}
-	if at := findQuote(unsafe.StringData(s), len(s)); at < len(s) {
-		return at
+	at, backslashes := findQuote(unsafe.StringData(s), len(s))
+	if at >= len(s) {
+		return -1, false
 	}
-	return -1
+	return at, backslashes == 0
 }
 
 func closingQuotePlainly(s string) int {

@@ -17,10 +17,10 @@ func markSieve(groups *[SieveWidth][32]uint8, text *byte, dst *uint64, blocks in
 func findPair(text *byte, limit, gap int, first, last byte) int
 
 // findQuote returns the index of the first quote that no backslash escapes, or
-// else length or more.
+// else length or more. backslashes is 0 if the vectors that it read had none.
 //
 //go:noescape
-func findQuote(text *byte, length int) int
+func findQuote(text *byte, length int) (at int, backslashes uint32)
 
 // findUnprintable returns the index of the first byte that is below a space or
 // not ASCII, or else length or more.

@@ -158,23 +158,25 @@ done:
 	VPCMPEQB  y, wanted, Y7 \
 	VPMOVMSKB Y7, result
 
-// func findQuote(text *byte, length int) int
+// func findQuote(text *byte, length int) (at int, backslashes uint32)
 //
 // In a run of backslashes every second one is escaped, and so is the byte after
 // a run of odd length. Adding a run's first bit clears the run, and that tells
 // those that begin at odd places from those that begin at even ones.
-TEXT ·findQuote(SB), NOSPLIT, $0-24
+TEXT ·findQuote(SB), NOSPLIT, $0-28
 	MOVQ text+0(FP), SI
 	MOVQ length+8(FP), CX
 	FILL(0x2222222222222222, X0, Y0)
 	FILL(0x5c5c5c5c5c5c5c5c, X1, Y1)
 	XORQ DX, DX
 	XORQ R8, R8 // 1 if the next byte is escaped
+	XORL DI, DI
 
 next:
 	VMOVDQU (SI)(DX*1), Y2
 	MATCH(Y2, Y0, AX)
 	MATCH(Y2, Y1, BX)
+	ORL     BX, DI
 	ANDNL   BX, R8, BX
 	LEAL    (R8)(BX*2), R9  // bytes after a backslash
 	ANDNL   BX, R9, R8      // first of a run
@@ -194,7 +196,8 @@ found:
 	TZCNTL AX, AX
 	ADDQ   AX, DX
 	VZEROUPPER
-	MOVQ   DX, ret+16(FP)
+	MOVQ   DX, at+16(FP)
+	MOVL   DI, backslashes+24(FP)
 	RET
 
 // func findUnprintable(text *byte, length int) int

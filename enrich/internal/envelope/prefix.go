@@ -22,7 +22,11 @@ func (u *Unwrapper) stripPrefix(line string) (string, bool) {
 	if inner, ok := strings.CutPrefix(line, "\ufeff"); ok {
 		return inner, true
 	}
-	for _, prefix := range prefixes {
+	tried := prefixes[:]
+	if line[0] == ' ' { // as many continuations begin, and no known prefix
+		tried = tried[len(tried)-1:]
+	}
+	for _, prefix := range tried {
 		if inner, ok := prefix.strip(u, line); ok {
 			u.name(prefix.form)
 			return inner, true

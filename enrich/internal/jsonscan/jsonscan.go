@@ -109,7 +109,7 @@ func (s *Scanner) Value() string {
 			return ""
 		}
 	default:
-		for end < len(s.Text) && (text.IsAlnum(s.Text[end]) || s.Text[end]-'+' <= '.'-'+' && s.Text[end] != ',') {
+		for json := s.Text; end < len(json) && inLiteral[json[end]]; {
 			end++
 		}
 	}
@@ -120,6 +120,14 @@ func (s *Scanner) Value() string {
 	s.Pos = end
 	return s.Text[start:end]
 }
+
+// inLiteral has the bytes of numbers, true, false and null.
+var inLiteral = func() (set [256]bool) {
+	for c := range byte(0x80) {
+		set[c] = text.IsAlnum(c) || c == '+' || c == '-' || c == '.'
+	}
+	return set
+}()
 
 func (s *Scanner) fail(err error) {
 	if s.Err == nil {

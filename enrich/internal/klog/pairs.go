@@ -1,6 +1,7 @@
 package klog
 
 import (
+	"math/bits"
 	"strings"
 
 	"klaxon/enrich/internal/text"
@@ -19,11 +20,15 @@ func AppendPairs(dst schemas.Attrs, arena *text.Arena, body string) (_ schemas.A
 	if body == "" || body[0] != '"' {
 		return dst, "", false
 	}
-	end := text.QuoteEnd(body, 0)
-	if end < 0 || !text.IsBlank(text.FirstLine(body[end:])) && keyEnd(body, end, true) < 0 {
+	message, end := arena.Unquote(body, 0)
+	if end < 0 {
 		return dst, "", false
 	}
-	return AppendBarePairs(dst, arena, body, end), arena.Unescape(body[1 : end-1]), true
+	more := AppendBarePairs(dst, arena, body, end)
+	if len(more) == len(dst) && !text.IsBlank(text.FirstLine(body[end:])) {
+		return dst, "", false
+	}
+	return more, message, true
 }
 
 // AppendBarePairs appends the pairs at s[i:], each of which follows a space.
@@ -38,7 +43,12 @@ pairs:
 			break
 		}
 		pair := schemas.Attr{Key: s[i+1 : equals]}
-		pair.Value, i = valueAt(arena, s, equals+1)
+		if i = -1; equals+1 < len(s) && s[equals+1] == '"' {
+			pair.Value, i = arena.Unquote(s, equals+1)
+		}
+		if i < 0 {
+			pair.Value, i = unquotedAt(arena, s, equals+1)
+		}
 		bit := uint64(1) << ((5*uint(len(pair.Key)) + uint(s[equals-1])) % 64)
 		for seen := first; known&bit != 0 && seen < len(dst); seen++ {
 			if dst[seen].Key == pair.Key {
@@ -58,6 +68,9 @@ func keyEnd(s string, i int, spaces bool) int {
 	}
 	s = s[:min(len(s), i+longestKey)]
 	for end := i + 1; end < len(s); end++ {
+		if end+8 < len(s) {
+			end += lettersIn(text.Word(s, end))
+		}
 		switch c := s[end]; {
 		case c > '=': // any letter
 		case c == '=' && end > i+1:
@@ -69,14 +82,16 @@ func keyEnd(s string, i int, spaces bool) int {
 	return -1
 }
 
-func valueAt(arena *text.Arena, s string, i int) (value string, end int) {
+// lettersIn counts the bytes that a word begins with that sort after '='.
+func lettersIn(word uint64) int {
+	const ones = 0x0101010101010101
+	return bits.TrailingZeros64((word-'>'*ones)&^word&(0x80*ones)) / 8
+}
+
+func unquotedAt(arena *text.Arena, s string, i int) (value string, end int) {
 	switch {
 	case i == len(s):
 		return "", i
-	case s[i] == '"':
-		if end = text.QuoteEnd(s, i); end > 0 {
-			return arena.Unescape(s[i+1 : end-1]), end
-		}
 	case strings.HasPrefix(s[i:], "<\n"):
 		return blockAt(arena, s, i+2)
 	case s[i] == '{' || s[i] == '[':
@@ -85,7 +100,7 @@ func valueAt(arena *text.Arena, s string, i int) (value string, end int) {
 		}
 	}
 	// An unquoted value may hold spaces, so it runs to the next key.
-	for end = i; end < len(s) && s[end] != '\n' && keyEnd(s, end, false) < 0; {
+	for end = i; end < len(s) && s[end] != '\n' && (s[end] != ' ' || keyEnd(s, end, false) < 0); {
 		end++
 	}
 	return s[i:end], end

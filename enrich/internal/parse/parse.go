@@ -59,6 +59,27 @@ type reading struct {
 	wording string
 	// pattern is set where the record's form fixes it.
 	pattern string
+	// oneLine is set where the wording is known to hold no newline.
+	oneLine bool
+}
+
+// prose reads free text. It cuts off goroutine traces, whose function names would
+// mislead rules.
+func prose(kind rules.Record, s string) reading {
+	first := len(text.FirstLine(s))
+	if first == len(s) {
+		return reading{kind: kind, wording: s, oneLine: true}
+	}
+	more, _, _ := bytescan.Cut(s[first:], "\ngoroutine ")
+	return reading{kind: kind, wording: s[:first+len(more)]}
+}
+
+// patternOf returns the pattern of the wording, or of a start of it.
+func (p *Parser) patternOf(read *reading, start, subject string) string {
+	if read.oneLine {
+		return p.patterns.OfLine(p.arena, start, subject)
+	}
+	return p.patterns.Of(p.arena, start, subject)
 }
 
 // Parse fills an event from each record, and returns the rule that matched each,
@@ -125,7 +146,7 @@ func (p *Parser) classify(ev *schemas.Event, read *reading, catalog *rules.Catal
 
 func (p *Parser) findPattern(ev *schemas.Event, read *reading) {
 	if ev.Pattern = read.pattern; ev.Pattern == "" {
-		ev.Pattern = p.patterns.Of(p.arena, read.wording, ev.Subject)
+		ev.Pattern = p.patternOf(read, read.wording, ev.Subject)
 	}
 	ev.PatternID = pattern.ID(p.arena, ev.Pattern)
 }
@@ -151,7 +172,7 @@ func (p *Parser) read(ev *schemas.Event, r *assemble.Record) reading {
 
 func (p *Parser) headerless(ev *schemas.Event, r *assemble.Record) reading {
 	ev.Format, ev.Message = schemas.FormatText, p.clean(withoutBodies(r.Text))
-	read := reading{kind: rules.RecordText, wording: withoutStack(ev.Message)}
+	read := prose(rules.RecordText, ev.Message)
 	switch {
 	case r.Fragment:
 		ev.Format, read.kind, read.pattern = schemas.FormatFragment, rules.RecordFragment, "(fragment)"
@@ -201,7 +222,7 @@ func (p *Parser) message(ev *schemas.Event) reading {
 	if p.oldRequest(body) {
 		return reading{kind: rules.RecordRequest, wording: body, pattern: "<*> <*>: (<*>) <*> [<*>]"}
 	}
-	return reading{kind: rules.RecordLog, wording: withoutStack(body)}
+	return prose(rules.RecordLog, body)
 }
 
 func (p *Parser) structured(ev *schemas.Event) reading {
@@ -210,12 +231,12 @@ func (p *Parser) structured(ev *schemas.Event) reading {
 	p.attrs, message, ok = klog.AppendPairs(p.attrs, p.arena, ev.Message)
 	switch {
 	case !ok:
-		return reading{kind: rules.RecordLog, wording: withoutStack(ev.Message)}
+		return prose(rules.RecordLog, ev.Message)
 	case message == "HTTP" && p.get("URI") != "":
 		return reading{kind: rules.RecordRequest, wording: ev.Message, pattern: `"HTTP" verb=<*> URI=<*> latency=<*> resp=<*>`}
 	case message == "Unhandled Error" && p.get("err") != "":
 		// The same words as before 1.31 wrapped them.
-		return reading{kind: rules.RecordLog, wording: withoutStack(p.get("err"))}
+		return prose(rules.RecordLog, p.get("err"))
 	}
 	// "message: error key=value …", which is how most such lines read before
 	// they were structured.
@@ -236,8 +257,9 @@ func (p *Parser) structured(ev *schemas.Event) reading {
 			p.arena.Add(text.Head(pair.Value, maxClassified/8))
 		}
 	}
-	wording := p.arena.Since(mark)
-	return reading{kind: rules.RecordLog, wording: withoutStack(wording), pattern: p.patterns.Of(p.arena, constant, "")}
+	read := prose(rules.RecordLog, p.arena.Since(mark))
+	read.pattern = p.patternOf(&read, constant, "")
+	return read
 }
 
 func isError(key string) bool { return key == "err" || key == "error" || key == "panic" }
@@ -249,10 +271,4 @@ func (p *Parser) admissionPlugins(body string) {
 		p.set("phase", text.After(count, ' '))
 		p.set("plugins", strings.TrimRight(text.FirstLine(list), ". "))
 	}
-}
-
-// withoutStack cuts off goroutine traces, whose function names would mislead rules.
-func withoutStack(s string) string {
-	before, _, _ := bytescan.Cut(s, "\ngoroutine ")
-	return before
 }

@@ -63,7 +63,12 @@ type Finder struct{ blocks []bytescan.Block }
 // Of returns the pattern of message's first line, which points into message or
 // arena. subject, if not empty, is masked too.
 func (f *Finder) Of(arena *text.Arena, message, subject string) string {
-	s := text.FirstLine(text.Head(message, maxScanned))
+	return f.OfLine(arena, text.FirstLine(text.Head(message, maxScanned)), subject)
+}
+
+// OfLine is Of for a message that is known to be one line.
+func (f *Finder) OfLine(arena *text.Arena, line, subject string) string {
+	s := text.Head(line, maxScanned)
 	subjectAt := -1
 	if subject != "" {
 		subjectAt = bytescan.Index(s, subject)

@@ -24,6 +24,20 @@ func (a *Arena) Unescape(s string) string {
 	return a.Since(mark)
 }
 
+// Unquote reads the string whose quote is at s[open], and returns the index after
+// it, or -1 if it is not closed.
+func (a *Arena) Unquote(s string, open int) (value string, end int) {
+	s = s[open+1:]
+	length, bare := bytescan.ClosingQuote(s)
+	switch {
+	case length < 0:
+		return "", -1
+	case bare:
+		return s[:length], open + length + 2
+	}
+	return a.Unescape(s[:length]), open + length + 2
+}
+
 // escaped decodes the rare escape that s begins with.
 func escaped(s string) (r rune, width int) {
 	switch c := s[1]; c {

@@ -68,7 +68,7 @@ func After(s string, sep byte) string { return s[strings.LastIndexByte(s, sep)+1
 // QuoteEnd returns the index after the quote that closes the one at s[open],
 // or -1.
 func QuoteEnd(s string, open int) int {
-	if at := bytescan.ClosingQuote(s[open+1:]); at >= 0 {
+	if at, _ := bytescan.ClosingQuote(s[open+1:]); at >= 0 {
 		return open + at + 2
 	}
 	return -1

@@ -46,6 +46,7 @@ func Split(source io.Reader, emit Emit) error {
 	s.skipPreamble()
 	s.splitDocuments(true)
 	for s.splitLine() {
+		s.splitPlainLines()
 	}
 	if errors.Is(s.err, io.EOF) {
 		return nil
@@ -166,6 +167,23 @@ func (s *splitter) splitLine() bool {
 		s.consume(1)
 	}
 	return true
+}
+
+// splitPlainLines does what splitLine would with the usual lines: those that are
+// in the buffer whole, end in LF alone, and begin with a printed ASCII character.
+func (s *splitter) splitPlainLines() {
+	s.nextCR = s.find('\r', s.nextCR)
+	for rest := s.buffer[s.start:min(s.nextCR, s.start+MaxLine)]; s.returns == 0; s.line++ {
+		if len(rest) == 0 || rest[0] <= ' ' || rest[0] > '~' || rest[0] == '{' {
+			return
+		}
+		n := bytes.IndexByte(rest, '\n')
+		if n < 0 {
+			return
+		}
+		s.emit(s.line, rest[:n], "")
+		s.start, rest = s.start+n+1, rest[n+1:]
+	}
 }
 
 func (s *splitter) rejectLine() {

@@ -1,0 +1,77 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"klaxon/schemas"
+)
+
+// nodeLog is how far one server's log reaches, and how it ends.
+type nodeLog struct {
+	// heard covers all its rows, and logged those that are surely the apiserver's.
+	heard, logged period
+	// doing is the class of its last line that shows what it was busy with.
+	doing string
+	flags map[string]string
+}
+
+// period is in Unix microseconds, which compare faster than times.
+type period struct{ first, last int64 }
+
+var never = period{math.MaxInt64, math.MinInt64}
+
+func (p *period) include(other period) {
+	p.first, p.last = min(p.first, other.first), max(p.last, other.last)
+}
+
+func (p period) times() (first, last time.Time) {
+	if p == never {
+		return first, last
+	}
+	return time.UnixMicro(p.first).UTC(), time.UnixMicro(p.last).UTC()
+}
+
+func (b *Builder) logOf(ev *schemas.Event) *nodeLog {
+	if b.latest == nil || b.latestStream != ev.Span.Stream {
+		key := [2]string{ev.Cluster, ev.Node}
+		if b.latest, b.latestStream = b.nodes[key], ev.Span.Stream; b.latest == nil {
+			b.latest = &nodeLog{heard: never, logged: never, flags: map[string]string{}}
+			b.nodes[key] = b.latest
+		}
+	}
+	return b.latest
+}
+
+// closeLogs gives the detector the signs of life that it was spared row by row.
+func (b *Builder) closeLogs() {
+	whole := never
+	for key, log := range b.nodes {
+		first, last := log.heard.times()
+		b.detector.Observe(&schemas.Signal{Cluster: key[0], Node: key[1], First: first, Last: last})
+		if whole.include(log.logged); log.logged != never {
+			b.report.nodes++
+		}
+	}
+	b.report.From, b.report.To = whole.times()
+}
+
+// classFilter passes the classes whose rows the detector must see one by one,
+// and now and then another, which does no harm.
+type classFilter [1 << 12]bool
+
+func newClassFilter(interest schemas.Interest) *classFilter {
+	f := new(classFilter)
+	for _, class := range slices.Concat(interest.Failures, interest.Moments, []string{schemas.ClassFlag, schemas.ClassAdmissionPlugins}) {
+		*f.slot(class) = true
+	}
+	return f
+}
+
+func (f *classFilter) slot(class string) *bool {
+	if class == "" {
+		return &f[0]
+	}
+	return &f[(uint(len(class))<<7^uint(class[0])<<4^uint(class[len(class)-1]))%uint(len(f))]
+}
