@@ -71,14 +71,17 @@ func prefixSlot(s string) uint32 {
 }
 
 func (x *index) rulesFor(record Record) *recordRules {
+	if record == RecordLog { // as most are; a constant compares with no call
+		return &x.byRecord[0]
+	}
 	return &x.byRecord[slices.Index(records, record)]
 }
 
 // recordRules are the rules for one kind of record.
 type recordRules struct {
 	bit recordSet
-	// unphrased has the ranks of those with no phrase.
-	unphrased []int
+	// unphrased has the ranks of those with no phrase, by the severities they admit.
+	unphrased [schemas.SeverityFatal + 1][]int
 	// phrased is whether any has one; if not, the text needn't be searched.
 	phrased bool
 }
@@ -133,10 +136,11 @@ func newIndex(rules []*Rule) index {
 			if known.bit = 1 << i; !rule.reads(record) {
 				continue
 			}
-			if common.records |= known.bit; len(rule.Match) == 0 {
-				known.unphrased = append(known.unphrased, rank)
-			} else {
-				known.phrased = true
+			common.records, known.phrased = common.records|known.bit, known.phrased || len(rule.Match) > 0
+			for severity, ranks := range known.unphrased {
+				if len(rule.Match) == 0 && rule.barredSeverities>>severity&1 == 0 {
+					known.unphrased[severity] = append(ranks, rank)
+				}
 			}
 		}
 		for _, match := range rule.Match {

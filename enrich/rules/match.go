@@ -71,9 +71,9 @@ func (m *Matcher) holds(a *alternative) bool {
 func (m *Matcher) Classify(c *Catalog, ev *schemas.Event, record Record, wording string) *Rule {
 	best, candidates := len(c.Rules), c.rulesFor(record)
 	try := func(alternatives []alternative) {
-		for i := range alternatives {
+		for i := 0; i < len(alternatives) && alternatives[i].rank < best; i++ { // they are in order of rank
 			a := &alternatives[i]
-			if a.rank < best && a.records&candidates.bit != 0 && m.holds(a) && (a.unconditional || m.admits(c.Rules[a.rank], ev)) {
+			if a.records&candidates.bit != 0 && (a.prefix == "" && len(a.terms) == 0 || m.holds(a)) && (a.unconditional || m.admits(c.Rules[a.rank], ev)) {
 				best = a.rank
 			}
 		}
@@ -90,7 +90,7 @@ func (m *Matcher) Classify(c *Catalog, ev *schemas.Event, record Record, wording
 			try(c.byPrefix[prefixSlot(wording)])
 		}
 	}
-	for _, rank := range candidates.unphrased {
+	for _, rank := range candidates.unphrased[min(uint8(ev.Severity), uint8(schemas.SeverityFatal))] {
 		if rank < best && m.admits(c.Rules[rank], ev) {
 			best = rank
 		}

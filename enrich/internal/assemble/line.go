@@ -59,8 +59,7 @@ type Line struct {
 
 // Describe sets the line's shape, header and time from its text and clues.
 func (l *Line) Describe(location *time.Location) {
-	var isKlog bool
-	if l.Header, isKlog = klog.Parse(l.Text); isKlog {
+	if l.Header.Read(l.Text) {
 		var own stamp.Date
 		if body := l.Text[l.Header.Length:]; strings.HasPrefix(body, "Trace[") {
 			own = stamp.Trace(body)
@@ -68,6 +67,7 @@ func (l *Line) Describe(location *time.Location) {
 		l.Shape, l.Time = Klog, l.Clues.Complete(l.Header.Wall, own, location)
 		return
 	}
+	l.Header = klog.Header{}
 	if at, ok := jsonRecord(l.Text); ok {
 		l.Shape, l.Time = JSON, cmp.Or(at, l.Clues.Envelope)
 		return

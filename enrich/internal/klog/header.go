@@ -33,15 +33,15 @@ func Begins(s string) bool {
 	return len(s) > 20 && severities[s[0]] != 0 && s[5] == ' ' && s[8] == ':' && s[11] == ':' && text.IsDigit(s[1])
 }
 
-// Parse reads the header that s begins with.
-func Parse(s string) (h Header, ok bool) {
+// Read reads the header that s begins with. If there is none, h stays as it is.
+func (h *Header) Read(s string) bool {
 	if !Begins(s) {
-		return Header{}, false
+		return false
 	}
 	s = s[:min(len(s), longestHeader)]
 	wall, i := stamp.Klog(s, 1)
 	if i == 0 {
-		return Header{}, false
+		return false
 	}
 	if i+8 <= len(s) { // most of the pid's seven places are spaces
 		i += bits.TrailingZeros64(text.Word(s, i)^0x2020202020202020) / 8
@@ -50,23 +50,22 @@ func Parse(s string) (h Header, ok bool) {
 	file := skipPadding(s, pidEnd)
 	bracket := file + bytescan.IndexByte(s[file:], ']')
 	if file == pidEnd || bracket < file {
-		return Header{}, false
+		return false
 	}
 	colon, line := bracket-1, uint32(0)
 	for place := uint32(1); colon >= file && text.IsDigit(s[colon]); colon, place = colon-1, 10*place {
 		line += place * uint32(s[colon]-'0')
 	}
 	if colon < file || s[colon] != ':' {
-		return Header{}, false
+		return false
 	}
 	length := bracket + 1
 	if length < len(s) && s[length] == ' ' {
 		length++
 	}
-	return Header{
-		Severity: severities[s[0]], Wall: wall, PID: uint32(pid), Line: line,
-		FileStart: uint16(file), FileEnd: uint16(colon), Length: uint16(length),
-	}, true
+	h.Severity, h.Wall, h.PID, h.Line = severities[s[0]], wall, uint32(pid), line
+	h.FileStart, h.FileEnd, h.Length = uint16(file), uint16(colon), uint16(length)
+	return true
 }
 
 func skipPadding(s string, i int) int {
@@ -87,7 +86,7 @@ func Find(s string, limit int) (Header, int) {
 			break
 		}
 		colon += next
-		if h, ok := Parse(s[colon-toFirstColon:]); ok {
+		if h := (Header{}); h.Read(s[colon-toFirstColon:]) {
 			return h, colon - toFirstColon
 		}
 	}

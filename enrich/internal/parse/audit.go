@@ -36,7 +36,7 @@ var auditFields = map[string]map[string]string{
 }
 
 // audit reads an audit.k8s.io event. Its message is the event less its bodies.
-func (p *Parser) audit(ev *schemas.Event, object string) reading {
+func (p *Parser) audit(ev *schemas.Event, read *reading, object string) {
 	ev.Format, ev.Message = schemas.FormatAudit, p.clean(p.dropBodies(object))
 	var received, finished int64
 	scan := jsonscan.Scanner{Text: ev.Message}
@@ -64,7 +64,7 @@ func (p *Parser) audit(ev *schemas.Event, object string) reading {
 	if received != 0 && finished >= received {
 		p.set("duration_ms", p.milliseconds(finished-received))
 	}
-	return reading{kind: rules.RecordAudit, wording: ev.Message, pattern: "(audit event)"}
+	read.is(rules.RecordAudit, ev.Message, "(audit event)")
 }
 
 func (p *Parser) setOnce(key, jsonValue string) {

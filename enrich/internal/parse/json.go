@@ -12,7 +12,7 @@ import (
 // json reads a line of --logging-format=json, or of the etcd client's zap
 // logger. Its message is spelled as klog's text format would, so one rule and
 // one pattern serve both.
-func (p *Parser) json(ev *schemas.Event, object string) reading {
+func (p *Parser) json(ev *schemas.Event, read *reading, object string) {
 	var space [16]schemas.Attr
 	pairs := space[:0]
 	var message, caller, level, verbosity string
@@ -22,7 +22,8 @@ func (p *Parser) json(ev *schemas.Event, object string) reading {
 		switch value := scan.Value(); key {
 		case "auditID":
 			if message == "" { // a log line may mention one
-				return p.audit(ev, object)
+				p.audit(ev, read, object)
+				return
 			}
 			pairs = append(pairs, schemas.Attr{Key: key, Value: value})
 		case "msg":
@@ -40,7 +41,8 @@ func (p *Parser) json(ev *schemas.Event, object string) reading {
 	}
 	if scan.Err != nil {
 		ev.Format, ev.Message = schemas.FormatText, p.clean(withoutBodies(object))
-		return reading{kind: rules.RecordText, wording: ev.Message}
+		read.is(rules.RecordText, ev.Message, "")
+		return
 	}
 
 	ev.Format = schemas.FormatJSON
@@ -54,11 +56,10 @@ func (p *Parser) json(ev *schemas.Event, object string) reading {
 		ev.File, ev.Line = caller[:colon], uint32(line)
 	}
 	ev.Message = p.clean(p.asText(message, pairs))
-	read := p.message(ev)
+	p.message(ev, read)
 	if p.get("v") == "" {
 		p.set("v", verbosity)
 	}
-	return read
 }
 
 func (p *Parser) asText(message string, pairs []schemas.Attr) string {

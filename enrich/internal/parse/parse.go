@@ -51,37 +51,6 @@ func (p *Parser) get(key string) string { return p.attrs[p.first:].Get(key) }
 
 func (p *Parser) clean(s string) string { return p.redactor.Redact(p.arena, s) }
 
-// reading is what a record's fields say, for classifying it.
-type reading struct {
-	kind rules.Record
-	// wording is what rules and patterns look at: the message, less quoting
-	// and wrappers.
-	wording string
-	// pattern is set where the record's form fixes it.
-	pattern string
-	// oneLine is set where the wording is known to hold no newline.
-	oneLine bool
-}
-
-// prose reads free text. It cuts off goroutine traces, whose function names would
-// mislead rules.
-func prose(kind rules.Record, s string) reading {
-	first := len(text.FirstLine(s))
-	if first == len(s) {
-		return reading{kind: kind, wording: s, oneLine: true}
-	}
-	more, _, _ := bytescan.Cut(s[first:], "\ngoroutine ")
-	return reading{kind: kind, wording: s[:first+len(more)]}
-}
-
-// patternOf returns the pattern of the wording, or of a start of it.
-func (p *Parser) patternOf(read *reading, start, subject string) string {
-	if read.oneLine {
-		return p.patterns.OfLine(p.arena, start, subject)
-	}
-	return p.patterns.Of(p.arena, start, subject)
-}
-
 // Parse fills an event from each record, and returns the rule that matched each,
 // or nil. It invalidates what it returned before.
 //
@@ -91,7 +60,7 @@ func (p *Parser) Parse(events []schemas.Event, records []assemble.Record, catalo
 	for group := range slices.Chunk(records, len(p.readings)) {
 		for i := range group {
 			p.begin(&events[i], &group[i])
-			p.readings[i] = p.read(&events[i], &group[i])
+			p.read(&events[i], &p.readings[i], &group[i])
 			events[i].Attrs = p.ownAttrs()
 		}
 		for i := range group {
@@ -121,15 +90,15 @@ func (p *Parser) Reparse(ev *schemas.Event, catalog *rules.Catalog) *rules.Rule 
 	var read reading
 	switch ev.Format {
 	case schemas.FormatAudit:
-		read = p.audit(ev, ev.Message)
+		p.audit(ev, &read, ev.Message)
 	case schemas.FormatRejected:
 		read.kind = rules.RecordRejected
 	case schemas.FormatText, schemas.FormatPanic, schemas.FormatFragment:
 		record := assemble.Record{Line: assemble.Line{Text: ev.Message}, Fragment: ev.Format == schemas.FormatFragment}
 		record.Describe(nil)
-		read = p.headerless(ev, &record)
+		p.headerless(ev, &read, &record)
 	default:
-		read = p.message(ev)
+		p.message(ev, &read)
 	}
 	ev.Attrs = p.ownAttrs()
 	rule := p.classify(ev, &read, catalog)
@@ -151,28 +120,28 @@ func (p *Parser) findPattern(ev *schemas.Event, read *reading) {
 	ev.PatternID = pattern.ID(p.arena, ev.Pattern)
 }
 
-func (p *Parser) read(ev *schemas.Event, r *assemble.Record) reading {
+func (p *Parser) read(ev *schemas.Event, read *reading, r *assemble.Record) {
 	switch r.Shape {
 	case assemble.Klog:
 		h := &r.Header
 		ev.Format, ev.Severity, ev.Line, ev.PID = schemas.FormatKlog, h.Severity, h.Line, h.PID
 		ev.File, ev.Message = p.arena.ValidUTF8(r.Text[h.FileStart:h.FileEnd]), p.clean(r.Body())
-		return p.message(ev)
+		p.message(ev, read)
 	case assemble.JSON:
-		return p.json(ev, p.arena.ValidUTF8(r.Text))
+		p.json(ev, read, p.arena.ValidUTF8(r.Text))
 	case assemble.Rejected:
 		ev.Format, ev.Severity = schemas.FormatRejected, schemas.SeverityWarning
 		ev.Message = p.clean(withoutBodies(r.Text))
 		p.set("reason", p.arena.ValidUTF8(r.Reason))
-		return reading{kind: rules.RecordRejected, pattern: p.patterns.Of(p.arena, p.get("reason"), "")}
+		read.is(rules.RecordRejected, "", p.patterns.Of(p.arena, p.get("reason"), ""))
 	default:
-		return p.headerless(ev, r)
+		p.headerless(ev, read, r)
 	}
 }
 
-func (p *Parser) headerless(ev *schemas.Event, r *assemble.Record) reading {
+func (p *Parser) headerless(ev *schemas.Event, read *reading, r *assemble.Record) {
 	ev.Format, ev.Message = schemas.FormatText, p.clean(withoutBodies(r.Text))
-	read := prose(rules.RecordText, ev.Message)
+	read.isProse(rules.RecordText, ev.Message)
 	switch {
 	case r.Fragment:
 		ev.Format, read.kind, read.pattern = schemas.FormatFragment, rules.RecordFragment, "(fragment)"
@@ -186,21 +155,23 @@ func (p *Parser) headerless(ev *schemas.Event, r *assemble.Record) reading {
 	case r.Shape == assemble.Failure:
 		ev.Severity, read.kind, read.wording = schemas.SeverityFatal, rules.RecordFailure, text.FirstLine(ev.Message)
 	}
-	return read
 }
 
 // message reads the text that follows a header, in any logging format.
-func (p *Parser) message(ev *schemas.Event) reading {
+func (p *Parser) message(ev *schemas.Event, read *reading) {
 	body := ev.Message
 	if body == "" {
-		return reading{kind: rules.RecordLog}
+		read.is(rules.RecordLog, "", "")
+		return
 	}
 	switch body[0] {
 	case '"':
-		return p.structured(ev)
+		p.structured(ev, read)
+		return
 	case 'T':
 		if klog.TraceID(body) != "" {
-			return p.trace(ev)
+			p.trace(ev, read)
+			return
 		}
 	case 'F':
 		if flag, ok := strings.CutPrefix(body, "FLAG: --"); ok {
@@ -210,7 +181,8 @@ func (p *Parser) message(ev *schemas.Event) reading {
 			}
 			p.set("flag", name)
 			p.attrs = append(p.attrs, schemas.Attr{Key: "value", Value: value})
-			return reading{kind: rules.RecordLog, wording: body, pattern: "FLAG: --<*>=<*>"}
+			read.is(rules.RecordLog, body, "FLAG: --<*>=<*>")
+			return
 		}
 	case 'V':
 		if version, ok := strings.CutPrefix(body, "Version: "); ok {
@@ -220,23 +192,27 @@ func (p *Parser) message(ev *schemas.Event) reading {
 		p.admissionPlugins(body)
 	}
 	if p.oldRequest(body) {
-		return reading{kind: rules.RecordRequest, wording: body, pattern: "<*> <*>: (<*>) <*> [<*>]"}
+		read.is(rules.RecordRequest, body, "<*> <*>: (<*>) <*> [<*>]")
+		return
 	}
-	return prose(rules.RecordLog, body)
+	read.isProse(rules.RecordLog, body)
 }
 
-func (p *Parser) structured(ev *schemas.Event) reading {
+func (p *Parser) structured(ev *schemas.Event, read *reading) {
 	var message string
 	var ok bool
 	p.attrs, message, ok = klog.AppendPairs(p.attrs, p.arena, ev.Message)
 	switch {
 	case !ok:
-		return prose(rules.RecordLog, ev.Message)
+		read.isProse(rules.RecordLog, ev.Message)
+		return
 	case message == "HTTP" && p.get("URI") != "":
-		return reading{kind: rules.RecordRequest, wording: ev.Message, pattern: `"HTTP" verb=<*> URI=<*> latency=<*> resp=<*>`}
+		read.is(rules.RecordRequest, ev.Message, `"HTTP" verb=<*> URI=<*> latency=<*> resp=<*>`)
+		return
 	case message == "Unhandled Error" && p.get("err") != "":
 		// The same words as before 1.31 wrapped them.
-		return prose(rules.RecordLog, p.get("err"))
+		read.isProse(rules.RecordLog, p.get("err"))
+		return
 	}
 	// "message: error key=value …", which is how most such lines read before
 	// they were structured.
@@ -257,9 +233,8 @@ func (p *Parser) structured(ev *schemas.Event) reading {
 			p.arena.Add(text.Head(pair.Value, maxClassified/8))
 		}
 	}
-	read := prose(rules.RecordLog, p.arena.Since(mark))
-	read.pattern = p.patternOf(&read, constant, "")
-	return read
+	read.isProse(rules.RecordLog, p.arena.Since(mark))
+	read.pattern = p.patternOf(read, constant, "")
 }
 
 func isError(key string) bool { return key == "err" || key == "error" || key == "panic" }

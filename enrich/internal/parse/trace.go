@@ -33,13 +33,14 @@ type step struct {
 //	Trace[1]: ["Create etcd3" key:/pods/a/b 509ms (12:52:08.604)
 //	Trace[1]:  ---"Txn call succeeded" 509ms (12:52:09.113)]
 //	Trace[1]: [510.1ms] [510.1ms] END
-func (p *Parser) trace(ev *schemas.Event) reading {
+func (p *Parser) trace(ev *schemas.Event, read *reading) {
 	head, steps, _ := strings.Cut(ev.Message, "\n")
 	id := klog.TraceID(head)
 	p.set("trace_id", id)
 	description, total, complete := strings.Cut(afterTraceID(head, id), ") (total time: ")
 	if !complete {
-		return reading{kind: rules.RecordLog, wording: ev.Message}
+		read.is(rules.RecordLog, ev.Message, "")
+		return
 	}
 	name, fields := p.quotedName(description[:max(0, strings.LastIndex(description, " ("))])
 	micros := parseMicros(strings.TrimRight(total, "): "))
@@ -55,7 +56,7 @@ func (p *Parser) trace(ev *schemas.Event) reading {
 	}
 	p.traceSteps(ev, steps, name, micros)
 
-	read := reading{kind: rules.RecordTracePart, wording: ev.Message}
+	read.is(rules.RecordTracePart, ev.Message, "")
 	if p.get("url") != "" {
 		read.kind = rules.RecordTrace
 	}
@@ -65,7 +66,6 @@ func (p *Parser) trace(ev *schemas.Event) reading {
 	p.arena.Add(masked)
 	p.arena.Add(`" (total time: <*>)`)
 	read.pattern = p.arena.Since(mark)
-	return read
 }
 
 func afterTraceID(line, id string) string {

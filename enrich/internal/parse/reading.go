@@ -1,0 +1,41 @@
+package parse
+
+import (
+	"klaxon/enrich/internal/bytescan"
+	"klaxon/enrich/rules"
+)
+
+// reading is what a record's fields say, for classifying it. It is filled in
+// place: copying a struct that was just written stalls the processor.
+type reading struct {
+	kind rules.Record
+	// wording is what rules and patterns look at: the message, less quoting
+	// and wrappers.
+	wording string
+	// pattern is set where the record's form fixes it.
+	pattern string
+	// oneLine is set where the wording is known to hold no newline.
+	oneLine bool
+}
+
+func (r *reading) is(kind rules.Record, wording, pattern string) {
+	r.kind, r.wording, r.pattern, r.oneLine = kind, wording, pattern, false
+}
+
+// isProse cuts off goroutine traces, whose function names would mislead rules.
+func (r *reading) isProse(kind rules.Record, s string) {
+	r.is(kind, s, "")
+	first := bytescan.IndexByte(s, '\n')
+	if r.oneLine = first < 0; !r.oneLine {
+		more, _, _ := bytescan.Cut(s[first:], "\ngoroutine ")
+		r.wording = s[:first+len(more)]
+	}
+}
+
+// patternOf returns the pattern of the wording, or of a start of it.
+func (p *Parser) patternOf(read *reading, start, subject string) string {
+	if read.oneLine {
+		return p.patterns.OfLine(p.arena, start, subject)
+	}
+	return p.patterns.Of(p.arena, start, subject)
+}
