@@ -57,8 +57,9 @@ func (a Attrs) Get(key string) string {
 // Event is one log record: one row of the `events` table, whose column
 // comments describe the fields.
 //
-// Its strings point into reused buffers. They are valid until the callback
-// that was given the event returns: clone what must outlive it.
+// Cluster, Node, Program, Format, Class and Cause may be kept. Its other strings
+// point into reused buffers, and are valid until the callback that was given the
+// event returns: clone what must outlive it.
 type Event struct {
 	Time     time.Time
 	Cluster  string

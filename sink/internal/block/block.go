@@ -27,8 +27,10 @@ type Events struct {
 	partition, offset, index, offsetSpan, lastIndex    plain
 	stream, kafkaTime                                  plain
 	labels, attrs                                      pairs
-	cluster, node, program, format, file, class, cause dictionary
-	patternID, pattern, topic, topicID                 dictionary
+	source, kind                                       trio
+	file, patternID, pattern, topic, topicID           dictionary
+	// patternByID has the index in pattern that each in patternID last came with.
+	patternByID [4096]uint16
 }
 
 type columnSpec struct {
@@ -40,21 +42,21 @@ func (e *Events) columns() []columnSpec {
 	const lowCardinality, stringMap = "LowCardinality(String)", "Map(String, String)"
 	return []columnSpec{
 		{"time", "DateTime64(6", &e.time},
-		{"cluster", lowCardinality, &e.cluster},
-		{"node", lowCardinality, &e.node},
-		{"program", lowCardinality, &e.program},
+		{"cluster", lowCardinality, &e.source.columns[0]},
+		{"node", lowCardinality, &e.source.columns[1]},
+		{"program", lowCardinality, &e.source.columns[2]},
 		{"labels", stringMap, &e.labels},
 		{"severity", "Enum8", &e.severity},
-		{"format", lowCardinality, &e.format},
+		{"format", lowCardinality, &e.kind.columns[0]},
 		{"file", lowCardinality, &e.file},
 		{"line", "UInt32", &e.line},
 		{"pid", "UInt32", &e.pid},
 		{"message", "String", &e.message},
 		{"attrs", stringMap, &e.attrs},
 		{"lines", "UInt32", &e.lines},
-		{"class", lowCardinality, &e.class},
+		{"class", lowCardinality, &e.kind.columns[1]},
 		{"subject", "String", &e.subject},
-		{"cause", lowCardinality, &e.cause},
+		{"cause", lowCardinality, &e.kind.columns[2]},
 		{"pattern_id", lowCardinality, &e.patternID},
 		{"pattern", lowCardinality, &e.pattern},
 		{"topic", lowCardinality, &e.topic},
@@ -104,15 +106,13 @@ func (e *Events) Append(p schemas.Partition, events []event) (bytes int) {
 		bytes += len(ev.Message)
 	}
 
-	e.cluster.addAll(events, func(ev *event) (string, uint64) { return ev.Cluster, ev.Span.Stream })
-	e.node.addAll(events, func(ev *event) (string, uint64) { return ev.Node, ev.Span.Stream })
-	e.program.addAll(events, func(ev *event) (string, uint64) { return ev.Program, uint64(len(ev.Program)) })
-	e.format.addAll(events, func(ev *event) (string, uint64) { return ev.Format, ends(ev.Format) })
-	e.file.addAll(events, func(ev *event) (string, uint64) { return ev.File, ends(ev.File) + uint64(ev.Line)<<8 })
-	e.class.addAll(events, func(ev *event) (string, uint64) { return ev.Class, ends(ev.Class) })
-	e.cause.addAll(events, func(ev *event) (string, uint64) { return ev.Cause, ends(ev.Cause) })
-	e.patternID.addAll(events, func(ev *event) (string, uint64) { return ev.PatternID, ends(ev.PatternID) })
-	e.pattern.addAll(events, func(ev *event) (string, uint64) { return ev.Pattern, ends(ev.PatternID) })
+	for i := range events {
+		ev := &events[i]
+		e.source.add(ev.Cluster, ev.Node, ev.Program)
+		e.kind.add(ev.Format, ev.Class, ev.Cause)
+		e.file.add(ev.File)
+		e.pattern.addGuessed(ev.Pattern, &e.patternByID[e.patternID.add(ev.PatternID)%uint32(len(e.patternByID))])
+	}
 	e.topic.repeat(p.Topic, len(events))
 	e.topicID.repeat(p.TopicID, len(events))
 	e.rows += len(events)

@@ -2,8 +2,10 @@ package block
 
 import (
 	"encoding/binary"
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
 	"slices"
-	"unsafe"
 
 	"github.com/ClickHouse/ch-go/proto"
 )
@@ -12,60 +14,110 @@ import (
 // index for each row. The server then hashes a value once a block, not once a row.
 type dictionary struct {
 	distinct plain
-	known    map[string]uint32 // its keys point into distinct
-	values   []string          // those keys, by index
-	indexes  []uint32
-	// guesses has the index that each clue led to last. It may be stale.
-	guesses [1 << clueBits]uint16
+	values   []value
+	// slots has each value's index, plus 1, in the first free slot from its hash on.
+	slots   []uint32
+	indexes []uint32
+	// era counts the times that it was emptied.
+	era uint32
 }
 
-const clueBits = 12
+// value is a string's place in distinct, and a digest that tells it from others.
+type value struct {
+	digest        digest
+	start, length uint32
+}
 
-// addAll adds one field of each event. Its clue is any number that tends to come
-// with the value: a right guess from it spares hashing, and a wrong one does no harm.
-func (d *dictionary) addAll(events []event, field func(*event) (value string, clue uint64)) {
-	indexes := slices.Grow(d.indexes, len(events))
-	for i := range events {
-		value, clue := field(&events[i])
-		guess := &d.guesses[clue*0x9e3779b97f4a7c15>>(64-clueBits)]
-		index := uint32(*guess)
-		if int(index) >= len(d.values) || len(d.values[index]) != len(value) || value != "" && d.values[index] != value {
-			index = d.indexOf(value)
-			*guess = uint16(index)
+// digest holds all the bytes of a short string, so that two compare with no call
+// and no loop. Of a longer one it holds a hash.
+type digest struct{ a, b, c, d uint64 }
+
+const longestDigested = 32
+
+// The seeds keep a log from choosing values that collide.
+var (
+	longSeed = maphash.MakeSeed()
+	seeds    = digest{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()}
+)
+
+func word(s string, i int) uint64     { return binary.LittleEndian.Uint64([]byte(s[i : i+8])) }
+func halfWord(s string, i int) uint64 { return uint64(binary.LittleEndian.Uint32([]byte(s[i : i+4]))) }
+
+func (v digest) hash() uint32 {
+	high, low := bits.Mul64(v.a^seeds.a, v.b^seeds.b)
+	otherHigh, otherLow := bits.Mul64(v.c^seeds.c, v.d^seeds.d)
+	return uint32((high ^ low + otherHigh ^ otherLow) * 0x9e3779b97f4a7c15 >> 32)
+}
+
+func (d *dictionary) text(index uint32) []byte {
+	v := &d.values[index]
+	return d.distinct.data[v.start:][:v.length]
+}
+
+// add adds a row, and returns its value's index.
+func (d *dictionary) add(s string) uint32 {
+	var key digest
+	switch n := len(s); {
+	case n > longestDigested:
+		key.a = maphash.String(longSeed, s)
+	case n >= 8:
+		key = digest{word(s, 0), word(s, min(8, n-8)), word(s, min(16, n-8)), word(s, n-8)}
+	case n >= 4:
+		key.a, key.b = halfWord(s, 0), halfWord(s, n-4)
+	case n > 0:
+		key.a = uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16
+	}
+	if 2*len(d.values) >= len(d.slots) {
+		d.grow()
+	}
+	for slot := key.hash(); ; slot++ {
+		taken := &d.slots[slot&uint32(len(d.slots)-1)]
+		if *taken == 0 {
+			d.distinct.addString(s)
+			d.values = append(d.values, value{key, uint32(len(d.distinct.data) - len(s)), uint32(len(s))})
+			*taken = uint32(len(d.values))
 		}
-		indexes = append(indexes, index)
+		index := *taken - 1
+		v := &d.values[index]
+		differences := v.digest.a ^ key.a | (v.digest.b ^ key.b) | (v.digest.c ^ key.c) | (v.digest.d ^ key.d) | (uint64(v.length) ^ uint64(len(s)))
+		if differences == 0 && (len(s) <= longestDigested || string(d.text(index)) == s) {
+			d.indexes = append(d.indexes, index)
+			return index
+		}
 	}
-	d.indexes = indexes
 }
 
-// ends makes a clue of a string's length and its first and last bytes.
-func ends(s string) uint64 {
-	if len(s) < 4 {
-		return uint64(len(s))
-	}
-	return uint64(binary.LittleEndian.Uint32([]byte(s[:4])))<<32 + uint64(binary.LittleEndian.Uint32([]byte(s[len(s)-4:]))) + uint64(len(s))
-}
-
-func (d *dictionary) repeat(value string, rows int) {
-	index := d.indexOf(value)
-	for range rows {
+// addGuessed is add for a long value whose index is likely known, which spares hashing it.
+func (d *dictionary) addGuessed(s string, guess *uint16) {
+	if index := uint32(*guess); int(index) < len(d.values) && string(d.text(index)) == s {
 		d.indexes = append(d.indexes, index)
+	} else {
+		*guess = uint16(d.add(s))
 	}
 }
 
-func (d *dictionary) indexOf(value string) uint32 {
-	index, ok := d.known[value]
-	if ok {
-		return index
+func (d *dictionary) grow() {
+	d.slots = make([]uint32, max(1024, 2*len(d.slots)))
+	last := uint32(len(d.slots) - 1)
+	for i := range d.values {
+		slot := d.values[i].digest.hash()
+		for d.slots[slot&last] != 0 {
+			slot++
+		}
+		d.slots[slot&last] = uint32(i + 1)
 	}
-	if d.known == nil {
-		d.known = map[string]uint32{}
+}
+
+func (d *dictionary) repeat(s string, rows int) {
+	if rows == 0 {
+		return
 	}
-	d.distinct.addString(value)
-	stored := d.distinct.data[len(d.distinct.data)-len(value):]
-	value, index = unsafe.String(unsafe.SliceData(stored), len(stored)), uint32(len(d.values))
-	d.known[value], d.values = index, append(d.values, value)
-	return index
+	index := d.add(s)
+	d.indexes = slices.Grow(d.indexes, rows-1)[:len(d.indexes)+rows-1]
+	added := d.indexes[len(d.indexes)-rows:]
+	for i := range added {
+		added[i] = index
+	}
 }
 
 // The flags that begin a LowCardinality column's data.
@@ -81,31 +133,33 @@ func (d *dictionary) appendTo(out *proto.Buffer, count int) {
 		return
 	}
 	width := uint64(indexesAreUint32)
-	if len(d.known) <= 1<<8 {
+	if len(d.values) <= 1<<8 {
 		width = indexesAreUint8
-	} else if len(d.known) <= 1<<16 {
+	} else if len(d.values) <= 1<<16 {
 		width = indexesAreUint16
 	}
 	out.PutUInt64(hasOwnDictionary | width)
-	out.PutUInt64(uint64(len(d.known)))
+	out.PutUInt64(uint64(len(d.values)))
 	out.PutRaw(d.distinct.data)
 	out.PutUInt64(uint64(count))
-	buf := out.Buf
-	switch width {
-	case indexesAreUint8:
-		for _, index := range d.indexes {
-			buf = append(buf, uint8(index))
+	column := plain{out.Buf}
+	narrow := column.extend(len(d.indexes) << width)
+	switch out.Buf = column.data; {
+	case len(d.values) == 1:
+		clear(narrow)
+	case width == indexesAreUint8:
+		for i, index := range d.indexes[:len(narrow)] {
+			narrow[i] = uint8(index)
 		}
-	case indexesAreUint16:
-		for _, index := range d.indexes {
-			buf = binary.LittleEndian.AppendUint16(buf, uint16(index))
+	case width == indexesAreUint16:
+		for i, index := range d.indexes {
+			binary.LittleEndian.PutUint16(narrow[2*i:], uint16(index))
 		}
 	default:
-		for _, index := range d.indexes {
-			buf = binary.LittleEndian.AppendUint32(buf, index)
+		for i, index := range d.indexes {
+			binary.LittleEndian.PutUint32(narrow[4*i:], index)
 		}
 	}
-	out.Buf = buf
 }
 
 // reset keeps a small dictionary, since the next block has much the same values.
@@ -113,8 +167,8 @@ func (d *dictionary) appendTo(out *proto.Buffer, count int) {
 func (d *dictionary) reset() {
 	const keptBytes = 48 << 10
 	if d.indexes = d.indexes[:0]; len(d.distinct.data)+16*len(d.values) > keptBytes {
-		clear(d.known)
+		clear(d.slots)
 		d.distinct.reset()
-		d.values = d.values[:0]
+		d.values, d.era = d.values[:0], d.era+1
 	}
 }
