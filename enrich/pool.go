@@ -30,8 +30,9 @@ func (e *Enricher) Run(ctx context.Context, workers int, batches <-chan *schemas
 	shared := &pool{batches: batches, emit: emit, assembler: assemble.New(e.options.Timezone), last: newTurns()}
 	close(shared.last.assembled)
 	close(shared.last.emitted)
+	sources := new(sourceCache)
 	for range max(1, workers) {
-		w := e.newWorker()
+		w := e.newWorker(sources)
 		group.Go(func() error { return shared.serve(ctx, w) })
 	}
 	return group.Wait()
@@ -110,9 +111,9 @@ type worker struct {
 	index   uint32
 }
 
-func (e *Enricher) newWorker() *worker {
+func (e *Enricher) newWorker(sources *sourceCache) *worker {
 	w := &worker{enricher: e}
-	w.namer = namer{mappings: e.mappings, programs: e.options.Programs, sources: map[uint64]*assemble.Source{}}
+	w.namer = namer{mappings: e.mappings, programs: e.options.Programs, sources: sources}
 	w.unwrapper = envelope.New(&w.arena, e.paths, w.addLine)
 	w.parser = parse.New(&w.arena, e.secrets)
 	return w
@@ -128,8 +129,10 @@ func (w *worker) unwrap(batch *schemas.Batch) {
 	w.arena.Reset()
 	w.lines, w.result.Batch = w.lines[:0], batch
 	w.namer.enterTopic(batch.Partition.Topic)
+	w.namer.lookAhead(batch.Messages)
 	for i := range batch.Messages {
 		m := &batch.Messages[i]
+		w.namer.enterMessage(m, i)
 		w.message, w.index = m, 0
 		if m.Hint.Rejected == "" {
 			w.unwrapper.Unwrap(m.Value)

@@ -15,11 +15,7 @@ import (
 	"klaxon/schemas"
 )
 
-const (
-	// The cache of sources starts afresh when it is this full.
-	maxCachedSources = 32 << 10
-	maxNameBytes     = 253
-)
+const maxNameBytes = 253
 
 // mapping takes the cluster, the node or a label from a place the user chose.
 type mapping struct {
@@ -56,14 +52,16 @@ func parseMappings(specs []string) (mappings []mapping, paths []string, err erro
 type namer struct {
 	mappings []mapping
 	programs []string
-	sources  map[uint64]*assemble.Source
+	sources  *sourceCache
 	identity []byte
 	labels   schemas.Attrs
 
 	topic     string
 	fromTopic []string // per mapping
-	// byKey has the sources of this topic's bare lines whose message has only a key.
-	byKey map[string]*assemble.Source
+	topicHash uint64
+	// byKey has the source of each message of the batch, where its key alone names
+	// one that is known.
+	byKey []*assemble.Source
 	// latest is the source of latestMessage's bare line.
 	latest        *assemble.Source
 	latestMessage *schemas.Message
@@ -74,8 +72,7 @@ func (n *namer) enterTopic(topic string) {
 	if topic == n.topic && n.fromTopic != nil {
 		return
 	}
-	n.byKey = map[string]*assemble.Source{}
-	n.topic, n.fromTopic = topic, make([]string, len(n.mappings))
+	n.topic, n.topicHash, n.fromTopic = topic, xxh3.HashString(topic), make([]string, len(n.mappings))
 	for i, m := range n.mappings {
 		if m.topic == nil {
 			continue
@@ -83,6 +80,29 @@ func (n *namer) enterTopic(topic string) {
 		if groups := m.topic.FindStringSubmatch(topic); groups != nil {
 			n.fromTopic[i] = groups[1]
 		}
+	}
+}
+
+// lookAhead fills byKey. In a short loop of its own, the processor waits for many
+// of a large fleet's sources at once.
+func (n *namer) lookAhead(messages []schemas.Message) {
+	n.byKey = slices.Grow(n.byKey[:0], len(messages))[:len(messages)]
+	for i := range messages {
+		switch m := &messages[i]; {
+		case len(m.Headers) > 0:
+			n.byKey[i] = nil
+		case i > 0 && n.byKey[i-1] != nil && m.Key == messages[i-1].Key:
+			n.byKey[i] = n.byKey[i-1]
+		default:
+			n.byKey[i] = n.sources.find(xxh3.HashStringSeed(m.Key, n.topicHash))
+		}
+	}
+}
+
+// enterMessage takes the batch's i-th.
+func (n *namer) enterMessage(m *schemas.Message, i int) {
+	if n.byKey[i] != nil {
+		n.latestMessage, n.latest = m, n.byKey[i]
 	}
 }
 
@@ -98,15 +118,14 @@ func header(m *schemas.Message, key string) string {
 // source returns what resolve does, but sooner for a line that no wrapping names.
 func (n *namer) source(m *schemas.Message, origin *envelope.Origin, mapped []string) *assemble.Source {
 	if len(origin.Cluster)+len(origin.Node)+len(origin.Program)+len(origin.Stream)+len(m.Hint.Program)+len(mapped) > 0 {
-		return n.resolve(m, origin, mapped)
+		return n.resolve(m, origin, mapped, 0)
 	}
-	if before := n.latestMessage; before == nil || before.Key != m.Key || !shareHeaders(before, m) {
-		if n.latestMessage = m; len(m.Headers) > 0 {
-			n.latest = n.resolve(m, origin, mapped)
-		} else if n.latest = n.byKey[m.Key]; n.latest == nil {
-			n.latest = n.resolve(m, origin, mapped)
-			n.remember(m.Key, n.latest)
+	if before := n.latestMessage; before != m && (before == nil || before.Key != m.Key || !shareHeaders(before, m)) {
+		var byKey uint64
+		if len(m.Headers) == 0 && recurs(m.Key) {
+			byKey = xxh3.HashStringSeed(m.Key, n.topicHash)
 		}
+		n.latestMessage, n.latest = m, n.resolve(m, origin, mapped, byKey)
 	}
 	return n.latest
 }
@@ -116,16 +135,16 @@ func shareHeaders(a, b *schemas.Message) bool {
 	return len(a.Headers) == len(b.Headers) && (len(a.Headers) == 0 || &a.Headers[0] == &b.Headers[0])
 }
 
-func (n *namer) remember(key string, source *assemble.Source) {
+// recurs is false for a key that only spreads a shipper's load.
+func recurs(key string) bool {
 	cluster, node := splitKey(key)
-	if recurs := key == "" || cluster != "" || node != ""; recurs && len(key) <= maxNameBytes && len(n.byKey) < maxCachedSources {
-		n.byKey[strings.Clone(key)] = source
-	}
+	return len(key) <= maxNameBytes && (key == "" || cluster != "" || node != "")
 }
 
 // resolve names a line's cluster and node by the first that has them of: the
-// headers, the user's mappings, the envelope, the key, the topic's name.
-func (n *namer) resolve(m *schemas.Message, origin *envelope.Origin, mapped []string) *assemble.Source {
+// headers, the user's mappings, the envelope, the key, the topic's name. It
+// caches the source under cacheAs, unless that is 0.
+func (n *namer) resolve(m *schemas.Message, origin *envelope.Origin, mapped []string, cacheAs uint64) *assemble.Source {
 	cluster, node := header(m, schemas.HeaderCluster), header(m, schemas.HeaderNode)
 	n.labels = n.labels[:0]
 	for i := range n.mappings {
@@ -167,21 +186,17 @@ func (n *namer) resolve(m *schemas.Message, origin *envelope.Origin, mapped []st
 	for _, label := range n.labels {
 		cacheKey = xxh3.HashStringSeed(label.Value, xxh3.HashStringSeed(label.Key, cacheKey))
 	}
-	n.identity = id
-	if known := n.sources[cacheKey]; known != nil {
+	n.identity, cacheKey = id, cmp.Or(cacheAs, cacheKey)
+	if known := n.sources.find(cacheKey); known != nil {
 		return known
 	}
 
-	if len(n.sources) >= maxCachedSources {
-		clear(n.sources)
-		clear(n.byKey)
-	}
-	source := &assemble.Source{ID: stream, Cluster: ownName(cluster), Node: ownName(node), Program: ownName(program)}
+	made := newCachedSource(cacheKey, stream, cluster, node, program)
 	for _, label := range n.labels {
-		source.Labels = append(source.Labels, schemas.Attr{Key: label.Key, Value: ownName(label.Value)})
+		made.Labels = append(made.Labels, schemas.Attr{Key: label.Key, Value: strings.Clone(validName(label.Value))})
 	}
-	n.sources[cacheKey] = source
-	return source
+	n.sources.add(made)
+	return &made.Source
 }
 
 // splitKey reads "cluster/node". A key with no slash is taken for the node,
@@ -196,9 +211,4 @@ func splitKey(key string) (cluster, node string) {
 		return "", ""
 	}
 	return "", key
-}
-
-func ownName(name string) string {
-	var arena text.Arena
-	return strings.Clone(text.Head(arena.ValidUTF8(name), maxNameBytes))
 }

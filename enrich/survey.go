@@ -24,7 +24,7 @@ type Survey struct {
 
 // NewSurvey returns an empty survey.
 func (e *Enricher) NewSurvey() *Survey {
-	return &Survey{Forms: map[string]int{}, Unkeyed: map[string]int{}, Partitions: map[string]map[int32]bool{}, worker: e.newWorker()}
+	return &Survey{Forms: map[string]int{}, Unkeyed: map[string]int{}, Partitions: map[string]map[int32]bool{}, worker: e.newWorker(new(sourceCache))}
 }
 
 // Add counts a batch's lines.

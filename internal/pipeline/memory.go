@@ -15,7 +15,7 @@ const (
 	// besideHeap is about what stacks and the runtime's own tables take.
 	besideHeap = 24 << 20
 	// With more than this in use 256 MB can't be kept, and trying only burns CPU.
-	hopeless = 180 << 20
+	hopeless = 140 << 20
 )
 
 func memoryLimitFor(live int64) int64 {

@@ -35,47 +35,8 @@ const (
 
 var reasonLongPartial = fmt.Sprintf("partial lines add up to more than %d MiB", envelope.MaxLineBytes>>20)
 
-// draft is a record still growing. Its Text points into the current batch
-// until buffer takes it over.
-type draft struct {
-	Record
-	open, owned bool
-	buffer      []byte
-}
-
-func (d *draft) begin(line *Line) {
-	d.Line, d.Last, d.Lines, d.Fragment = *line, line.At, 1, false
-	d.open, d.owned = true, false
-}
-
-func (d *draft) own() {
-	if d.open && !d.owned {
-		d.buffer = append(d.buffer[:0], d.Text...)
-		d.Text, d.owned = text.View(d.buffer), true
-	}
-}
-
-func (d *draft) extend(separator string, line *Line) {
-	d.own()
-	d.buffer = append(append(d.buffer, separator...), line.Text...)
-	d.Text, d.Last = text.View(d.buffer), line.At
-}
-
-// take ends the draft and frees its buffer for the next one.
-func (d *draft) take(arena *text.Arena) *Record {
-	if d.owned {
-		d.Text = arena.Copy(d.Text)
-		if cap(d.buffer) > 16<<10 {
-			d.buffer = nil
-		}
-	}
-	d.open = false
-	return &d.Record
-}
-
 type stream struct {
 	id      uint64
-	record  draft
 	partial *draft // pieces of one line; nil until needed
 	// held is its share of the Assembler's bytes.
 	held int
@@ -84,6 +45,8 @@ type stream struct {
 	batch           uint64
 	fetched         time.Time
 	clock, offset   int64
+
+	record draft
 }
 
 type partition struct {
@@ -102,14 +65,18 @@ type Assembler struct {
 	location       *time.Location
 	partitions     map[schemas.Partition]*partition
 	free           []*stream
+	buffers        buffers
 	streams, bytes int
 	batches        uint64
 	skipThrough    map[uint64]schemas.Position
 
 	// For the length of one Join:
-	arena   *text.Arena
-	out     []Record
-	touched []*stream
+	arena *text.Arena
+	out   []Record
+	// touched are the batch's streams, and ofLine has each line's.
+	touched, ofLine []*stream
+	// touchSum keeps the compiler from leaving out reads that only fill the cache.
+	touchSum uint8
 }
 
 // New returns an Assembler. location is the zone of the logs, or nil.
@@ -121,7 +88,7 @@ func New(location *time.Location) *Assembler {
 // Their text points into the lines or into arena. Every line before the
 // offset resume is in a closed record.
 func (a *Assembler) Join(dst []Record, arena *text.Arena, batch *schemas.Batch, lines []Line) (_ []Record, resume int64) {
-	a.out, a.arena, a.touched = dst, arena, a.touched[:0]
+	a.out, a.arena = dst, arena
 	a.batches++
 	p := a.partitions[batch.Partition]
 	if p == nil {
@@ -130,14 +97,9 @@ func (a *Assembler) Join(dst []Record, arena *text.Arena, batch *schemas.Batch, 
 	}
 	clear(a.skipThrough)
 	stored := batch.Stored
-	var s *stream
-	for i := range lines {
+	a.findStreams(p, batch, lines)
+	for i, s := range a.ofLine {
 		line := &lines[i]
-		if s == nil || s.id != line.Source.ID {
-			if s = a.stream(p, line.Source.ID); s.batch != a.batches {
-				s.batch, s.fetched, a.touched = a.batches, batch.Fetched, append(a.touched, s)
-			}
-		}
 		p.clock = max(p.clock, line.Clues.Kafka)
 		late := line.Clues.Kafka-s.kafkaTime > gap.Microseconds()
 		s.kafkaTime, s.clock, s.offset = line.Clues.Kafka, p.clock, line.At.Offset
@@ -157,6 +119,29 @@ func (a *Assembler) Join(dst []Record, arena *text.Arena, batch *schemas.Batch, 
 	p.unswept += len(lines)
 	a.settle(p, batch)
 	return a.out, p.resume
+}
+
+// findStreams also brings them into the cache, which a large fleet's have left.
+// In short loops of their own, the processor waits for many at once.
+func (a *Assembler) findStreams(p *partition, batch *schemas.Batch, lines []Line) {
+	ofLine, touched := a.ofLine[:0], a.touched[:0]
+	for i := range lines {
+		if i > 0 && lines[i].Source == lines[i-1].Source {
+			ofLine = append(ofLine, ofLine[i-1])
+		} else {
+			ofLine = append(ofLine, a.stream(p, lines[i].Source.ID))
+		}
+	}
+	for _, s := range ofLine {
+		if s.batch != a.batches {
+			s.batch, s.fetched, touched = a.batches, batch.Fetched, append(touched, s)
+			a.touchSum += uint8(len(s.record.buffer)) + uint8(s.record.Time) + uint8(s.record.Lines)
+		}
+	}
+	for _, s := range touched {
+		a.touchSum += s.record.touch()
+	}
+	a.ofLine, a.touched = ofLine, touched
 }
 
 func (a *Assembler) stream(p *partition, id uint64) *stream {
@@ -215,7 +200,7 @@ func (a *Assembler) addPiece(s *stream, line *Line, late bool) {
 	case len(whole.Text)+len(line.Text) > envelope.MaxLineBytes:
 		whole.Text, whole.Reason, whole.Last = text.Head(whole.Text, envelope.RejectedBytes), reasonLongPartial, line.At
 	default:
-		whole.extend("", line)
+		whole.extend(&a.buffers, "", line)
 	}
 	if !line.Partial {
 		a.endPartial(s)
@@ -223,7 +208,7 @@ func (a *Assembler) addPiece(s *stream, line *Line, late bool) {
 }
 
 func (a *Assembler) endPartial(s *stream) {
-	whole := s.partial.take(a.arena)
+	whole := s.partial.take(a.arena, &a.buffers)
 	whole.Describe(a.location)
 	if whole.Reason != "" {
 		whole.Shape, whole.Header.Length = Rejected, 0
@@ -238,7 +223,7 @@ func (a *Assembler) add(s *stream, line *Line, last schemas.Position, late bool)
 	r := &s.record
 	continues := r.open && line.Shape != Klog && r.accepts(line)
 	if continues && !late && len(r.Text)+len(line.Text) < maxRecordBytes {
-		r.extend("\n", line)
+		r.extend(&a.buffers, "\n", line)
 		r.Lines++
 	} else {
 		a.close(s)
@@ -260,7 +245,7 @@ func (a *Assembler) add(s *stream, line *Line, last schemas.Position, late bool)
 
 func (a *Assembler) close(s *stream) {
 	if s.record.open {
-		a.out = append(a.out, *s.record.take(a.arena))
+		a.out = append(a.out, *s.record.take(a.arena, &a.buffers))
 	}
 }
 

@@ -38,7 +38,7 @@ func (a *Assembler) keep(p *partition, s *stream) {
 	held := 0
 	for _, d := range [...]*draft{&s.record, s.partial} {
 		if d != nil && d.open {
-			d.own()
+			d.own(&a.buffers, 0)
 			p.resume = min(p.resume, d.At.Offset)
 			held += len(d.Text)
 		}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	chproto "github.com/ClickHouse/ch-go/proto"
@@ -146,8 +147,15 @@ type encoded struct {
 	block  *Events
 }
 
-func (c *encoded) Rows() int                  { return c.block.rows }
-func (c *encoded) Encode(out *chproto.Buffer) { c.values.appendTo(out, c.block.rows) }
+func (c *encoded) Rows() int { return c.block.rows }
+
+func (c *encoded) Encode(out *chproto.Buffer) {
+	// The driver's buffer starts empty in each insert, and would grow in many steps.
+	if likely := 2*len(c.block.message.data) + 64*c.block.rows; cap(out.Buf) < likely/2 {
+		out.Buf = slices.Grow(out.Buf, likely)
+	}
+	c.values.appendTo(out, c.block.rows)
+}
 
 func (c *encoded) Reset() {
 	c.values.reset()

@@ -1,0 +1,55 @@
+package enrich
+
+import (
+	"sync/atomic"
+
+	"klaxon/enrich/internal/assemble"
+	"klaxon/enrich/internal/text"
+)
+
+// sourceCache has recent sources by a hash of what names them. All workers share
+// it, with no lock: a source that is lost or made twice costs only its making.
+type sourceCache [1 << 17]atomic.Pointer[cachedSource]
+
+// cacheWays is how many slots a source may stand in.
+const cacheWays = 4
+
+type cachedSource struct {
+	key uint64
+	assemble.Source
+	// names backs the source's, if they fit, so that they come into the cache with it.
+	names [40]byte
+}
+
+func newCachedSource(key, id uint64, cluster, node, program string) *cachedSource {
+	s := &cachedSource{key: key, Source: assemble.Source{ID: id}}
+	arena := text.Arena{Buf: s.names[:0]}
+	s.Cluster, s.Node, s.Program = arena.Copy(validName(cluster)), arena.Copy(validName(node)), arena.Copy(validName(program))
+	return s
+}
+
+func validName(name string) string { return text.Head(new(text.Arena).ValidUTF8(name), maxNameBytes) }
+
+func (c *sourceCache) slot(key, way uint64) *atomic.Pointer[cachedSource] {
+	return &c[(key+way)%uint64(len(c))]
+}
+
+func (c *sourceCache) find(key uint64) *assemble.Source {
+	for way := range uint64(cacheWays) {
+		if s := c.slot(key, way).Load(); s == nil {
+			break
+		} else if s.key == key {
+			return &s.Source
+		}
+	}
+	return nil
+}
+
+func (c *sourceCache) add(s *cachedSource) {
+	for way := range uint64(cacheWays) {
+		if c.slot(s.key, way).CompareAndSwap(nil, s) {
+			return
+		}
+	}
+	c.slot(s.key, s.key>>32%cacheWays).Store(s)
+}
