@@ -100,6 +100,7 @@ func SubjectToken(name string) string {
 		return "%"
 	}
 	var token strings.Builder
+	token.Grow(len(name))
 	for _, c := range []byte(name) {
 		if c == '-' || c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' {
 			token.WriteByte(c)

@@ -1,23 +1,26 @@
 package schemas
 
 import (
-	"fmt"
+	"encoding/hex"
 	"strings"
 )
 
 // QuoteSQL spells s as a ClickHouse string. Log text is untrusted, and people
 // paste queries into shells, so all that is special in either is escaped.
 func QuoteSQL(s string) string {
-	var literal strings.Builder
-	literal.WriteByte('\'')
+	return string(appendQuoted(make([]byte, 0, 64), s))
+}
+
+func appendQuoted(literal []byte, s string) []byte {
+	literal = append(literal, '\'')
 	for _, c := range []byte(s) {
 		if c < ' ' || c > '~' || strings.IndexByte("'\"\\`$!", c) >= 0 {
-			fmt.Fprintf(&literal, `\x%02x`, c)
+			literal = hex.AppendEncode(append(literal, `\x`...), []byte{c})
 		} else {
-			literal.WriteByte(c)
+			literal = append(literal, c)
 		}
 	}
-	return literal.String() + "'"
+	return append(literal, '\'')
 }
 
 // QuoteSQLList spells values as the inside of an IN (…). An empty list matches
@@ -26,9 +29,9 @@ func QuoteSQLList(values []string) string {
 	if len(values) == 0 {
 		return "NULL"
 	}
-	quoted := make([]string, len(values))
-	for i, value := range values {
-		quoted[i] = QuoteSQL(value)
+	list := appendQuoted(make([]byte, 0, 128), values[0])
+	for _, value := range values[1:] {
+		list = appendQuoted(append(list, ", "...), value)
 	}
-	return strings.Join(quoted, ", ")
+	return string(list)
 }

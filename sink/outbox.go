@@ -25,7 +25,7 @@ func (c *ClickHouse) StoreChanges(ctx context.Context, fence Fence, changes []sc
 		change := &changes[i]
 		alert, err := change.JSON()
 		if err == nil {
-			err = insert.Append(change.Sequence, change.ID, string(alert), change.Publish, change.Announced, change.Began)
+			err = insert.Append(change.Sequence, change.ID, alert, change.Publish, change.Announced, change.Began)
 		}
 		if err == nil && insert.Rows() == changesPerBlock {
 			err = insert.Flush()
@@ -41,15 +41,14 @@ func (c *ClickHouse) StoreChanges(ctx context.Context, fence Fence, changes []sc
 func (c *ClickHouse) changes(ctx context.Context, query string) (changes []schemas.Change, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
+	var alert []byte
 	err = c.read(ctx, "alerts", query, func(rows driver.Rows) error {
-		var change schemas.Change
-		var alert string
+		changes = append(changes, schemas.Change{})
+		change := &changes[len(changes)-1]
 		if err := rows.Scan(&change.Sequence, &alert, &change.Publish, &change.Announced, &change.Began); err != nil {
 			return err
 		}
-		err := json.Unmarshal([]byte(alert), &change.Alert)
-		changes = append(changes, change)
-		return err
+		return json.Unmarshal(alert, &change.Alert)
 	})
 	return changes, err
 }

@@ -94,7 +94,12 @@ func (f flags) unset(name string) bool {
 }
 
 func (f flags) lists(name, item string) bool {
-	return slices.Contains(strings.Split(f[name], ","), item)
+	for listed := range strings.SplitSeq(f[name], ",") {
+		if listed == item {
+			return true
+		}
+	}
+	return false
 }
 
 func (f flags) number(name string) int {

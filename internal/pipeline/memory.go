@@ -3,45 +3,55 @@ package pipeline
 import (
 	"context"
 	"math"
+	"runtime"
 	"runtime/debug"
 	runtimemetrics "runtime/metrics"
-	"time"
 )
 
 const (
 	// softMemoryLimit leaves room under 256 MB for the program's code, and for
 	// what is allocated while the collector runs.
 	softMemoryLimit = 160 << 20
-	// besideHeap is about what stacks and the runtime's own tables take.
-	besideHeap = 24 << 20
-	// With more than this in use 256 MB can't be kept, and trying only burns CPU.
-	hopeless = 140 << 20
+	// Past this limit 256 MB can't be kept, and trying only burns CPU.
+	hopeless = 195 << 20
 )
 
-func memoryLimitFor(live int64) int64 {
-	if live > hopeless {
-		return live*3/2 + besideHeap
+// memoryLimitFor always leaves room for garbage, or the collector would never
+// rest. beside is what counts towards the limit and is no object.
+func memoryLimitFor(live, beside int64) int64 {
+	if tight := live*6/5 + beside; tight <= hopeless {
+		return max(softMemoryLimit, tight)
 	}
-	return max(softMemoryLimit, live*6/5+besideHeap)
+	return live*3/2 + beside
+}
+
+func memoryInUse() (live, beside int64) {
+	samples := []runtimemetrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+	}
+	runtimemetrics.Read(samples)
+	bytes := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	return bytes(0), bytes(1) - bytes(2) - bytes(3) - bytes(4)
 }
 
 // limitMemory keeps garbage from doubling the process's size, until ctx ends,
-// unless GOMEMLIMIT is set. The limit gives way to what is really in use, as
-// with many cores or in `klaxon local`, or the collector would never rest.
+// unless GOMEMLIMIT is set. After each collection the limit gives way to what is
+// really in use, as with many cores, a large fleet or in `klaxon local`.
 func limitMemory(ctx context.Context) {
 	const unlimited, query = math.MaxInt64, -1
 	if debug.SetMemoryLimit(query) != unlimited {
 		return
 	}
 	defer debug.SetMemoryLimit(unlimited)
-	live := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	collected := make(chan struct{}, 1)
 	for {
-		runtimemetrics.Read(live)
-		debug.SetMemoryLimit(memoryLimitFor(int64(live[0].Value.Uint64())))
+		debug.SetMemoryLimit(memoryLimitFor(memoryInUse()))
+		runtime.AddCleanup(new(*byte), wake, chan<- struct{}(collected))
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Second):
+		case <-collected:
 		}
 	}
 }
