@@ -62,6 +62,7 @@ type namer struct {
 	// byKey has the source of each message of the batch, where its key alone names
 	// one that is known.
 	byKey []*assemble.Source
+	keys  []uint64
 	// latest is the source of latestMessage's bare line.
 	latest        *assemble.Source
 	latestMessage *schemas.Message
@@ -83,20 +84,15 @@ func (n *namer) enterTopic(topic string) {
 	}
 }
 
-// lookAhead fills byKey. In a short loop of its own, the processor waits for many
-// of a large fleet's sources at once.
+// lookAhead fills byKey.
 func (n *namer) lookAhead(messages []schemas.Message) {
-	n.byKey = slices.Grow(n.byKey[:0], len(messages))[:len(messages)]
+	keys := slices.Grow(n.keys[:0], len(messages))[:len(messages)]
 	for i := range messages {
-		switch m := &messages[i]; {
-		case len(m.Headers) > 0:
-			n.byKey[i] = nil
-		case i > 0 && n.byKey[i-1] != nil && m.Key == messages[i-1].Key:
-			n.byKey[i] = n.byKey[i-1]
-		default:
-			n.byKey[i] = n.sources.find(xxh3.HashStringSeed(m.Key, n.topicHash))
+		if keys[i] = 0; len(messages[i].Headers) == 0 {
+			keys[i] = xxh3.HashStringSeed(messages[i].Key, n.topicHash)
 		}
 	}
+	n.keys, n.byKey = keys, n.sources.findAll(n.byKey, keys)
 }
 
 // enterMessage takes the batch's i-th.

@@ -1,6 +1,8 @@
 package enrich
 
 import (
+	"cmp"
+	"slices"
 	"sync/atomic"
 
 	"klaxon/enrich/internal/assemble"
@@ -44,6 +46,23 @@ func (c *sourceCache) find(key uint64) *assemble.Source {
 	}
 	return nil
 }
+
+// findAll is find for many keys, in dst's memory. A large fleet's sources have left
+// the processor's cache, and with no branch on what it reads it waits for many at once.
+func (c *sourceCache) findAll(dst []*assemble.Source, keys []uint64) []*assemble.Source {
+	dst = slices.Grow(dst[:0], len(keys))[:len(keys)]
+	var misses uint64
+	for i, key := range keys {
+		first := cmp.Or(c.slot(key, 0).Load(), &noSource)
+		dst[i], misses = &first.Source, misses|(first.key^key)
+	}
+	for i := 0; misses != 0 && i < len(keys); i++ {
+		dst[i] = c.find(keys[i])
+	}
+	return dst
+}
+
+var noSource = cachedSource{key: 1}
 
 func (c *sourceCache) add(s *cachedSource) {
 	for way := range uint64(cacheWays) {

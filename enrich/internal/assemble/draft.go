@@ -43,11 +43,11 @@ func (d *draft) take(arena *text.Arena, to *buffers) *Record {
 	return &d.Record
 }
 
-// touch reads a byte of each cache line that closing the draft will need.
-func (d *draft) touch() (sum uint8) {
-	const cacheLine, most = 64, 512
-	for i := 0; i < min(len(d.buffer), most); i += cacheLine {
-		sum += d.buffer[i]
+// touch reads from the cache lines of a usual text, with no branch on its length.
+func (d *draft) touch() uint8 {
+	last := len(d.buffer) - 1
+	if last < 0 {
+		return 0
 	}
-	return sum
+	return d.buffer[0] + d.buffer[last/3] + d.buffer[last-last/3] + d.buffer[last]
 }
