@@ -13,7 +13,9 @@ import (
 // fields holds the JSON text of each field found in one object.
 type fields struct {
 	value [fieldCount]string
-	keys  int // at the top level
+	// bare is set for those that are known to be strings with no escape.
+	bare [fieldCount]bool
+	keys int // at the top level
 }
 
 // jsonValue reads the object, or array of objects, at scan. It returns false,
@@ -56,17 +58,18 @@ func (u *Unwrapper) collect(scan *jsonscan.Scanner, known *keyTable, f *fields) 
 		if to.inner != nil && scan.Peek() == '{' {
 			start := scan.Pos
 			u.collect(scan, to.inner, f)
-			u.record(to, scan.Text[start:scan.Pos], f)
+			u.record(to, scan.Text[start:scan.Pos], false, f)
 		} else {
-			u.record(to, scan.Value(), f)
+			value := scan.Value()
+			u.record(to, value, scan.Bare, f)
 		}
 	}
 	return keys
 }
 
-func (u *Unwrapper) record(to *target, value string, f *fields) {
+func (u *Unwrapper) record(to *target, value string, bare bool, f *fields) {
 	if !jsonscan.IsString(f.value[to.field]) {
-		f.value[to.field] = value
+		f.value[to.field], f.bare[to.field] = value, bare
 	}
 	for _, i := range to.mapped {
 		u.Mapped[i] = jsonscan.Scalar(u.arena, value)
@@ -77,7 +80,15 @@ func (u *Unwrapper) get(f *fields, name field) string {
 	if f.value[name] == "" { // as most are, which spares a call
 		return ""
 	}
-	return jsonscan.Scalar(u.arena, f.value[name])
+	return f.scalar(u.arena, name)
+}
+
+func (f *fields) scalar(arena *text.Arena, name field) string {
+	value := f.value[name]
+	if f.bare[name] {
+		return value[1 : len(value)-1]
+	}
+	return jsonscan.Scalar(arena, value)
 }
 
 func (u *Unwrapper) object(whole string, f *fields) bool {

@@ -57,7 +57,7 @@ func (u *Unwrapper) describeJSON(attributes string) {
 		if to := u.paths.top.find(jsonscan.Scalar(u.arena, jsonscan.Field(attribute, "key"))); to != nil {
 			mark := u.arena.Mark()
 			u.plainJSON(jsonscan.Field(attribute, "value"), 0)
-			u.record(to, u.arena.Since(mark), &f)
+			u.record(to, u.arena.Since(mark), false, &f)
 		}
 	}
 	u.describe(&f)

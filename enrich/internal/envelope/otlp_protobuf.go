@@ -151,7 +151,7 @@ func (u *Unwrapper) describeProtobuf(message string, attributes protowire.Number
 		if to := u.paths.top.find(protoChild(attribute, pairKey)); to != nil {
 			mark := u.arena.Mark()
 			u.protobufAsJSON(protoChild(attribute, pairValue), 0)
-			u.record(to, u.arena.Since(mark), &f)
+			u.record(to, u.arena.Since(mark), false, &f)
 		}
 	}
 	u.describe(&f)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strconv"
 
+	"klaxon/enrich/internal/bytescan"
 	"klaxon/enrich/internal/text"
 )
 
@@ -23,6 +24,8 @@ type Scanner struct {
 	Text string
 	Pos  int
 	Err  error
+	// Bare, if set, says that the latest Value was a string with no escape.
+	Bare bool
 }
 
 // Peek skips white space and returns the next byte, or 0 at the end.
@@ -53,9 +56,10 @@ func (s *Scanner) Key() (string, bool) {
 		open++
 	}
 	if open < len(json) && json[open] == '"' {
-		if end := text.QuoteEnd(json, open); end > 0 && end < len(json) && json[end] == ':' {
-			s.Pos = end + 1
-			return json[open+1 : end-1], true
+		rest := json[open+1:]
+		if length, _ := bytescan.ClosingQuote(rest); length >= 0 && length+1 < len(rest) && rest[length+1] == ':' {
+			s.Pos = open + length + len(`"":`)
+			return rest[:length], true
 		}
 	}
 	return s.spacedKey()
@@ -97,6 +101,17 @@ func (s *Scanner) more(closer byte) bool {
 
 // Value returns the next value's text, with its quotes or brackets.
 func (s *Scanner) Value() string {
+	if rest := s.Text[s.Pos:]; rest != "" && rest[0] == '"' { // as most are, with no space before
+		if length, bare := bytescan.ClosingQuote(rest[1:]); length >= 0 {
+			s.Pos, s.Bare = s.Pos+length+2, bare
+			return rest[:length+2]
+		}
+	}
+	return s.anyValue()
+}
+
+func (s *Scanner) anyValue() string {
+	s.Bare = false
 	first := s.Peek()
 	start, end := s.Pos, s.Pos
 	switch first {
