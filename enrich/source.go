@@ -84,20 +84,21 @@ func (n *namer) enterTopic(topic string) {
 	}
 }
 
-// lookAhead fills byKey.
+// lookAhead fills byKey, unless the batch seems to be of one source.
 func (n *namer) lookAhead(messages []schemas.Message) {
+	if len(messages) == 0 || messages[0].Key == messages[len(messages)-1].Key {
+		messages = nil
+	}
 	keys := slices.Grow(n.keys[:0], len(messages))[:len(messages)]
 	for i := range messages {
-		if keys[i] = 0; len(messages[i].Headers) == 0 {
-			keys[i] = xxh3.HashStringSeed(messages[i].Key, n.topicHash)
-		}
+		keys[i] = n.keyOf(&messages[i])
 	}
 	n.keys, n.byKey = keys, n.sources.findAll(n.byKey, keys)
 }
 
 // enterMessage takes the batch's i-th.
 func (n *namer) enterMessage(m *schemas.Message, i int) {
-	if n.byKey[i] != nil {
+	if i < len(n.byKey) && n.byKey[i] != nil {
 		n.latestMessage, n.latest = m, n.byKey[i]
 	}
 }
@@ -117,13 +118,28 @@ func (n *namer) source(m *schemas.Message, origin *envelope.Origin, mapped []str
 		return n.resolve(m, origin, mapped, 0)
 	}
 	if before := n.latestMessage; before != m && (before == nil || before.Key != m.Key || !shareHeaders(before, m)) {
-		var byKey uint64
-		if len(m.Headers) == 0 && recurs(m.Key) {
-			byKey = xxh3.HashStringSeed(m.Key, n.topicHash)
-		}
-		n.latestMessage, n.latest = m, n.resolve(m, origin, mapped, byKey)
+		n.latestMessage, n.latest = m, n.bareSource(m, origin)
 	}
 	return n.latest
+}
+
+func (n *namer) bareSource(m *schemas.Message, origin *envelope.Origin) *assemble.Source {
+	key := n.keyOf(m)
+	if known := n.sources.find(key); known != nil {
+		return known
+	}
+	if !recurs(m.Key) {
+		key = 0
+	}
+	return n.resolve(m, origin, nil, key)
+}
+
+// keyOf is what a message's source is cached under, or 0 if headers may name it.
+func (n *namer) keyOf(m *schemas.Message) uint64 {
+	if len(m.Headers) > 0 {
+		return 0
+	}
+	return xxh3.HashStringSeed(m.Key, n.topicHash)
 }
 
 // shareHeaders holds for neighbours with equal headers, as ingest lays them out.

@@ -32,13 +32,13 @@ func AppendJSON(dst []byte, s string) []byte {
 
 // SafeJSON escapes what encoding/json leaves in strings and a terminal acts on.
 func SafeJSON(encoded []byte) string {
-	var safe strings.Builder
+	safe := make([]byte, 0, len(encoded))
 	for _, r := range string(encoded) {
 		if r >= 0x7f && IsActive(r) {
-			fmt.Fprintf(&safe, `\u%04x`, r)
+			safe = fmt.Appendf(safe, `\u%04x`, r)
 		} else {
-			safe.WriteRune(r)
+			safe = utf8.AppendRune(safe, r)
 		}
 	}
-	return safe.String()
+	return string(safe)
 }

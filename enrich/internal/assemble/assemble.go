@@ -8,6 +8,7 @@ package assemble
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"klaxon/enrich/internal/envelope"
@@ -245,7 +246,8 @@ func (a *Assembler) add(s *stream, line *Line, last schemas.Position, late bool)
 
 func (a *Assembler) close(s *stream) {
 	if s.record.open {
-		a.out = append(a.out, *s.record.take(a.arena, &a.buffers))
+		a.out = slices.Grow(a.out, 1)[:len(a.out)+1] // append would copy it twice
+		a.out[len(a.out)-1] = *s.record.take(a.arena, &a.buffers)
 	}
 }
 

@@ -11,7 +11,8 @@ type draft struct {
 }
 
 func (d *draft) begin(line *Line) {
-	d.Line, d.Last, d.Lines, d.Fragment, d.open = *line, line.At, 1, false, true
+	d.Line = *line // alone, or it is copied twice
+	d.Last, d.Lines, d.Fragment, d.open = line.At, 1, false, true
 }
 
 // own moves the text to a buffer that has room for more bytes.
