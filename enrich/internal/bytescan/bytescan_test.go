@@ -4,6 +4,7 @@ package bytescan
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -127,9 +128,47 @@ func TestClosingQuoteSkipsEscapedOnes(t *testing.T) {
 				i++
 			}
 		}
-		if got, twin := ClosingQuote(s), closingQuotePlainly(s); got != want || twin != want {
+		got, bare := ClosingQuote(s)
+		if twin := closingQuotePlainly(s); got != want || twin != want {
 			t.Fatalf("%q: got %d and %d, want %d", s, got, twin, want)
 		}
+		if bare && strings.Contains(s[:got], `\`) {
+			t.Fatalf("%q was taken to have no escape", s)
+		}
+	}
+}
+
+func TestAFilterPassesItsSamplesAndAgreesWithItsPlainTwin(t *testing.T) {
+	random, samples := rand.New(rand.NewPCG(2, 2)), make([]uint64, 1000)
+	for i := range samples {
+		samples[i] = random.Uint64()
+	}
+	filter := NewFilter(samples)
+	var strangers, passedStrangers int
+	check := func(s string) {
+		count := max(0, min(64, (len(s)-SampleBytes+SampleStride)/SampleStride))
+		got := filter.Sift(s)
+		if twin := filter.siftPlainly(s, count); got != twin {
+			t.Fatalf("%q: got %x, want %x", s, got, twin)
+		}
+		for i := range count {
+			if passed := int(got >> i & 1); !slices.Contains(samples, binary.LittleEndian.Uint64([]byte(s[i*SampleStride:]))) {
+				strangers, passedStrangers = strangers+1, passedStrangers+passed
+			} else if passed == 0 {
+				t.Fatalf("%q: missed sample %d", s, i)
+			}
+		}
+	}
+	for s := range guardedTexts(t, func(random *rand.Rand) string {
+		return string(binary.LittleEndian.AppendUint64(nil, samples[random.IntN(len(samples))])) + "abcd"[:random.IntN(5)]
+	}) {
+		if len(s)%5 == 0 {
+			check(s)
+			check(s + s)
+		}
+	}
+	if passedStrangers*100 > strangers {
+		t.Errorf("%d of %d other samples passed", passedStrangers, strangers)
 	}
 }
 

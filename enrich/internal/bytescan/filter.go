@@ -7,8 +7,10 @@ import (
 )
 
 const (
-	// A Filter looks at SampleBytes bytes from every SampleStride-th on.
-	SampleBytes, SampleStride = 8, 4
+	// SampleBytes is how long a sample of a text is.
+	SampleBytes = 8
+	// SampleStride is how far one sample begins after the other.
+	SampleStride = 4
 	// SiftedBytes is how far one call of Sift goes.
 	SiftedBytes = 64 * SampleStride
 )

@@ -56,7 +56,7 @@ func (w Wall) NotAfter(limit int64) int64 {
 	if !w.Valid() {
 		return limit
 	}
-	newest := 1970 + (limit-(monthStart[w.Month]+int64(w.Day)-1)*Day+2*Day)/year // or one too late
+	newest := 1970 + (limit-(monthStart[w.Month]+int64(w.Day)-1)*Day+3*Day)/year // or one too late
 	for y := newest; y >= newest-8; y-- {                                        // 29 February can be eight years back
 		if at, ok := w.In(y); ok && at <= limit {
 			return at

@@ -3,6 +3,7 @@ package lines
 import (
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -74,6 +75,21 @@ func TestSplitLimits(t *testing.T) {
 
 // FuzzSplit checks that the size of reads makes no difference, and that nothing
 // is lost but space and an array's punctuation.
+// Read byte by byte, no line is ever in the buffer whole, so none takes the fast path.
+func TestPlainLinesAgreeWithTheirTwin(t *testing.T) {
+	pieces := []string{"text", "text\n", "text\n", "\n", "\r", "\r\n", " ", "{}", utf8BOM, "\x7f"}
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 500 {
+		var input string
+		for range random.IntN(20) {
+			input += pieces[random.IntN(len(pieces))]
+		}
+		if got, want := split(t, strings.NewReader(input)), split(t, iotest.OneByteReader(strings.NewReader(input))); !slices.Equal(got, want) {
+			t.Fatalf("%q: got %q, want %q", input, got, want)
+		}
+	}
+}
+
 func FuzzSplit(f *testing.F) {
 	for _, c := range cases {
 		f.Add(c.input)

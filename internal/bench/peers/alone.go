@@ -36,7 +36,7 @@ func (b *bench) scale(ctx context.Context) error {
 	busy.step /= 100
 	longAndBusy := busy
 	longAndBusy.lines = long.lines
-	t := newTable("klaxon's cost per line", "", "Own CPU", "Against the first", "With ClickHouse", "Against the first", "Peak RSS", "Bytes on disk")
+	t := newTable("klaxon's cost per line", "", "Own CPU", "Against the first", "With ClickHouse", "Against the first", "Peak RSS", "Bytes on disk", "Changes of alerts")
 	var firstOwn, firstTotal float64
 	for _, step := range []struct {
 		load
@@ -52,7 +52,8 @@ func (b *bench) scale(ctx context.Context) error {
 		}
 		t.add(fmt.Sprintf("%s lines, %s sources, %s of log", grouped(float64(step.lines)), grouped(float64(step.sources)), time.Duration(step.lines)*step.step),
 			decimal(own, 2, " µs"), decimal(own/firstOwn, 2, "×"), decimal(total, 2, " µs"), decimal(total/firstTotal, 2, "×"),
-			decimal(median(runs, measurement.ownMB), 0, " MB"), decimal(median(runs, measurement.diskPerLine), 1, ""))
+			decimal(median(runs, measurement.ownMB), 0, " MB"), decimal(median(runs, measurement.diskPerLine), 1, ""),
+			grouped(median(runs, func(m measurement) float64 { return float64(m.alertChanges) })))
 	}
 	fmt.Print(t)
 	return nil

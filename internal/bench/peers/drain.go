@@ -37,6 +37,8 @@ type contender struct {
 	database string
 	// countLines is a query for how many lines are stored.
 	countLines string
+	// countAlertChanges is empty if it detects nothing.
+	countAlertChanges string
 	// prepare makes the schema, before the measurement begins.
 	prepare func(context.Context, *arena) error
 	// start returns, unless it is nil, a function that waits for whatever the
@@ -177,6 +179,11 @@ func (d *draining) conclude(ctx context.Context) error {
 	}
 	if stored != m.lines {
 		return fmt.Errorf("%d lines are stored, but Kafka holds %d", stored, m.lines)
+	}
+	if query := d.contender.countAlertChanges; query != "" {
+		if m.alertChanges, err = d.number(ctx, query); err != nil {
+			return err
+		}
 	}
 	m.diskBytes, err = d.number(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = '"+d.contender.database+"'")
 	return err

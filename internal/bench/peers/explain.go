@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,19 +22,24 @@ func (b *bench) explain(ctx context.Context) error {
 	if err := writeLog(ctx, path, load{form: rawLines, lines: b.Lines, sources: 1, partitions: 1, step: time.Millisecond}); err != nil {
 		return err
 	}
-	var runs []measurement
+	var runs, onTwo []measurement
 	for range b.Rounds {
-		m, err := b.explainOnce(ctx, path)
-		if err != nil {
+		one, oneErr := b.explainOnce(ctx, path, 1)
+		two, twoErr := b.explainOnce(ctx, path, 2)
+		if err := cmp.Or(oneErr, twoErr); err != nil {
 			return err
 		}
-		runs = append(runs, m)
+		runs, onTwo = append(runs, one), append(onTwo, two)
 	}
 	t := newTargetTable(fmt.Sprintf("`klaxon explain` on one core: %s lines", grouped(float64(b.Lines))))
 	goal := target{1, 3, " M"}
 	t.addTarget("Lines per second", median(runs, measurement.wallRate)/1e6, goal)
 	t.addTarget("Lines per CPU-second", median(runs, measurement.ownRate)/1e6, goal)
 	fmt.Print(t)
+	// A file is one partition, and here no ClickHouse sets the pace.
+	both := newTable("The same on two cores", "", "Lines per second", "Cores kept busy")
+	both.add("klaxon", decimal(median(onTwo, measurement.wallRate)/1e6, 2, " M"), decimal(median(onTwo, measurement.ownCores), 2, ""))
+	fmt.Print(both)
 	return nil
 }
 
@@ -55,9 +61,9 @@ func writeLog(ctx context.Context, path string, l load) error {
 	return errors.Join(err, out.Flush(), file.Sync(), file.Close())
 }
 
-func (b *bench) explainOnce(ctx context.Context, path string) (measurement, error) {
+func (b *bench) explainOnce(ctx context.Context, path string, cores int) (measurement, error) {
 	command := exec.CommandContext(ctx, b.Klaxon, "explain", "--json", path)
-	command.Env, command.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr
+	command.Env, command.Stderr = append(os.Environ(), fmt.Sprint("GOMAXPROCS=", cores)), os.Stderr
 	began := time.Now()
 	output, err := command.Output()
 	if err != nil {

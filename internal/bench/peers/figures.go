@@ -25,7 +25,9 @@ func (u usage) totalCores() float64  { return u.ownCores() + u.serverCores() }
 // times include them.
 type measurement struct {
 	usage
-	lines, diskBytes  int
+	lines, diskBytes int
+	// alertChanges is 0 for a contender that detects nothing.
+	alertChanges      int
 	ownRSS, serverRSS int64
 	samples           []usage // each since the start
 }

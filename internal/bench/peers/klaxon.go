@@ -17,6 +17,7 @@ func (b *bench) klaxon() contender {
 	var nats *testenv.NATS
 	return contender{
 		name: klaxonName, database: "klaxon", countLines: "SELECT sum(lines) FROM klaxon.events",
+		countAlertChanges: "SELECT count() FROM klaxon.alert_changes",
 		prepare: func(ctx context.Context, a *arena) (err error) {
 			if nats, err = testenv.StartNATS(ctx, testenv.NATSOptions{}); err != nil {
 				return err

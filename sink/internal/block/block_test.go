@@ -97,8 +97,7 @@ func TestNoAllocationPerRow(t *testing.T) {
 		}
 		block.Append(schemas.Partition{}, events)
 	}
-	// Not 0: a cleared map takes a new seed, and may then have to split a table.
-	if allocations := testing.AllocsPerRun(20, fill); allocations > 5 {
+	if allocations := testing.AllocsPerRun(20, fill); allocations > 0 {
 		t.Errorf("%v allocations for %d rows of a reused block", allocations, len(events))
 	}
 }
