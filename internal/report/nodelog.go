@@ -2,7 +2,6 @@ package report
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"klaxon/schemas"
@@ -55,23 +54,4 @@ func (b *Builder) closeLogs() {
 		}
 	}
 	b.report.From, b.report.To = whole.times()
-}
-
-// classFilter passes the classes whose rows the detector must see one by one,
-// and now and then another, which does no harm.
-type classFilter [1 << 12]bool
-
-func newClassFilter(interest schemas.Interest) *classFilter {
-	f := new(classFilter)
-	for _, class := range slices.Concat(interest.Failures, interest.Moments, []string{schemas.ClassFlag, schemas.ClassAdmissionPlugins}) {
-		*f.slot(class) = true
-	}
-	return f
-}
-
-func (f *classFilter) slot(class string) *bool {
-	if class == "" {
-		return &f[0]
-	}
-	return &f[(uint(len(class))<<7^uint(class[0])<<4^uint(class[len(class)-1]))%uint(len(f))]
 }

@@ -71,7 +71,7 @@ type Builder struct {
 	report   Report
 	unknown  map[string]*Unrecognised
 	nodes    map[[2]string]*nodeLog
-	notable  *classFilter
+	feeder   *feeder
 
 	latest       *nodeLog
 	latestStream uint64
@@ -83,7 +83,7 @@ type Builder struct {
 func NewBuilder(catalog *rules.Catalog) *Builder {
 	detector := detect.New(catalog)
 	return &Builder{
-		catalog: catalog, detector: detector, notable: newClassFilter(detector.Interest()),
+		catalog: catalog, detector: detector, feeder: newFeeder(detector),
 		unknown: map[string]*Unrecognised{}, nodes: map[[2]string]*nodeLog{},
 	}
 }
@@ -100,13 +100,13 @@ func (b *Builder) Add(result *enrich.Result) {
 			b.note(ev)
 		}
 	}
+	b.feeder.flush()
 }
 
 func (b *Builder) note(ev *schemas.Event) {
 	log, at := b.logOf(ev), ev.Time.UnixMicro()
-	if log.heard.include(period{at, at}); *b.notable.slot(ev.Class) {
-		b.detector.ObserveEvent(ev, time.Time{})
-	}
+	log.heard.include(period{at, at})
+	b.feeder.feed(ev)
 	switch ev.Format {
 	case schemas.FormatRejected:
 		b.rejected++
