@@ -87,7 +87,7 @@ func OpenNATS(config NATSConfig) (*NATS, error) {
 			return nil, n.explain("connect to", err)
 		}
 	}
-	n.jetstream, err = jetstream.New(n.conn)
+	n.jetstream, err = jetstream.New(n.conn, jetstream.WithPublishAsyncTimeout(natsTimeout))
 	return n, n.explain("connect to", err)
 }
 
@@ -148,27 +148,6 @@ func (n *NATS) EnsureStream(ctx context.Context) error {
 	}
 	_, err = n.jetstream.CreateOrUpdateStream(ctx, config)
 	return n.explain("set up stream "+config.Name+" on", err)
-}
-
-// Publish puts an alert on the stream, unless that revision is there already.
-// The guard is its subject, which unlike a message id holds for as long as the
-// message is kept.
-func (n *NATS) Publish(ctx context.Context, alert *schemas.Alert) error {
-	payload, err := alert.JSON()
-	if err != nil {
-		return err
-	}
-	if err := n.Check(); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, natsTimeout)
-	defer cancel()
-	_, err = n.jetstream.Publish(ctx, alert.NATSSubject(), payload,
-		jetstream.WithMsgID(fmt.Sprint(alert.ID, ".", alert.Revision)), jetstream.WithExpectLastSequencePerSubject(0))
-	if refusal := new(jetstream.APIError); errors.As(err, &refusal) && refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
-		return nil
-	}
-	return n.explain("publish an alert to", err)
 }
 
 // Heartbeat publishes payload on schemas.HeartbeatSubject, which no stream keeps.

@@ -53,11 +53,11 @@ func (w *Worker) couriers() []*courier {
 }
 
 func (w *Worker) publish(ctx context.Context, changes []schemas.Change) error {
+	if err := w.NATS.PublishChanges(ctx, changes); err != nil {
+		return err
+	}
 	for i := range changes {
 		change := &changes[i]
-		if err := w.NATS.Publish(ctx, &change.Alert); err != nil {
-			return err
-		}
 		w.metrics.alertDelay.Observe(max(0, time.Since(time.UnixMicro(int64(change.Sequence))).Seconds()))
 		w.Log.Debug().Str("subject", change.NATSSubject()).Str("state", string(change.State)).Msg("Published an alert")
 	}
