@@ -36,13 +36,6 @@ func keyOf(a *schemas.Alert) ledgerKey {
 	return ledgerKey{a.Cluster, a.Kind, a.Subject}
 }
 
-type entry struct {
-	schemas.Change
-	written, matched time.Time
-	// round is the last in which an incident matched.
-	round uint64
-}
-
 // Ledger remembers what was said of each incident. It gives incidents their
 // ids, and turns each round's incidents into the changes to store and publish.
 type Ledger struct {
@@ -64,7 +57,10 @@ func NewLedger(stored []schemas.Change, judgedUntil, now time.Time) *Ledger {
 	l := &Ledger{entries: map[ledgerKey][]*entry{}, ids: map[string]bool{}, judgedUntil: judgedUntil}
 	for _, change := range stored {
 		key := keyOf(&change.Alert)
-		l.entries[key] = append(l.entries[key], &entry{Change: change, written: now, matched: now})
+		e := &entry{ID: change.ID, Announced: change.Announced, Began: change.Began, written: now, matched: now}
+		e.note(&change.Alert)
+		e.word(&change.Alert)
+		l.entries[key] = append(l.entries[key], e)
 		l.ids[change.ID], l.sequence = true, max(l.sequence, change.Sequence)
 	}
 	return l
@@ -124,11 +120,12 @@ func (l *Ledger) Update(incidents []*Incident, clock Clock, mutes []rules.Mute) 
 			next.CausedBy = cause.ID
 		}
 		changes = e.apply(changes, &next, clock.Now, func() bool { return incident.muted(mutes, next.State, clock.Now) })
+		e.word(&incident.Alert)
 	}
 	for _, e := range l.sweep(clock) {
-		next := e.Alert
-		next.State = schemas.Resolved
+		next := e.resolved()
 		changes = e.apply(changes, &next, clock.Now, func() bool { return false })
+		e.word(&next)
 	}
 
 	for i := range changes {
@@ -148,7 +145,7 @@ func (l *Ledger) sweep(clock Clock) (gone []*entry) {
 				return false
 			}
 			wait := settle
-			if e.Kind == kindRiskyConfig { // a start takes a while to log all its settings
+			if key.kind == kindRiskyConfig { // a start takes a while to log all its settings
 				wait = patience
 			}
 			if e.State == schemas.Firing && clock.Watermark.Sub(e.matched) >= wait {
@@ -185,13 +182,6 @@ func (l *Ledger) claim(key ledgerKey, incident *Incident, clock Clock) (found *e
 		found.round, found.matched = l.round, clock.Now
 	}
 	return found
-}
-
-func (e *entry) prefers(other *entry) bool {
-	if e.State != other.State {
-		return e.State == schemas.Firing
-	}
-	return e.FirstSeen.Before(other.FirstSeen)
 }
 
 // open gives an entry to an incident that has none under its own subject, or
@@ -268,50 +258,4 @@ func (i *Incident) muted(mutes []rules.Mute, state schemas.State, now time.Time)
 	}
 	heard := slices.DeleteFunc(slices.Clone(i.members), func(member *Incident) bool { return member.muted(mutes, state, now) })
 	return covered("") || len(clustersOf(heard)) < i.quorum
-}
-
-// next returns what the entry's alert should now say.
-func (e *entry) next(incident *Incident, clock Clock) schemas.Alert {
-	next := incident.Alert
-	next.ID, next.Revision, next.CausedBy = e.ID, e.Revision, e.CausedBy
-	next.State = incident.stateAt(clock, cmp.Or(e.State, schemas.Resolved))
-	// A resolved alert fires again only on new signs, not because a new leader's
-	// watermark starts out lower.
-	if e.State == schemas.Resolved && incident.end().Before(clock.Now) {
-		next.State = schemas.Resolved
-	}
-	// A new leader reads back only so far.
-	next.Severity, next.Count = higher(e.Severity, next.Severity), max(e.Count, next.Count)
-	next.FirstSeen = earlier(e.FirstSeen, next.FirstSeen)
-	return next
-}
-
-// apply makes next the entry's alert, and appends a change if it differs enough.
-func (e *entry) apply(changes []schemas.Change, next *schemas.Alert, now time.Time, muted func() bool) []schemas.Change {
-	firing, wasFiring := next.State == schemas.Firing, e.State == schemas.Firing
-	// A muted rise waits, so that it is news when the mute ends.
-	if firing && wasFiring && e.Announced && next.Severity != e.Severity && muted() {
-		next.Severity = e.Severity
-	}
-	news := next.State != e.State || next.Severity != e.Severity
-	publish := false
-	switch {
-	case wasFiring && !firing: // whoever heard it fire hears it resolve, and nobody else does
-		publish = e.Announced
-	case news || firing && !e.Announced:
-		publish = !muted()
-	}
-	stale := next.Count != e.Count || !next.LastSeen.Equal(e.LastSeen)
-	if !news && !publish && next.CausedBy == e.CausedBy && next.Subject == e.Subject && (!stale || now.Sub(e.written) < refreshEvery) {
-		// Incidents are worded anew after each change of their cluster. One copy will do.
-		e.Summary, e.LikelyCause, e.NextStep = next.Summary, next.LikelyCause, next.NextStep
-		e.Evidence, e.Query = next.Evidence, next.Query
-		return changes
-	}
-	if news || publish {
-		next.Revision++
-	}
-	e.Announced = publish || e.Announced && (!firing || wasFiring)
-	e.Alert, e.Publish, e.written = *next, publish, now
-	return append(changes, e.Change)
 }

@@ -44,11 +44,17 @@ type Start struct {
 
 // mark is a line that tells a stage of the process's life.
 type mark struct {
-	time, arrived   time.Time
-	stage           rules.Stage
-	subject, sample string
-	cause           *rules.Cause
+	// The times are in Unix microseconds, since a crash loop leaves thousands.
+	at, arrivedAt int64
+	rule          *rules.Rule
+	cause         *rules.Cause
+	// text is a start's version, or else the line if it may be last words.
+	text string
 }
+
+func (m *mark) time() time.Time    { return time.UnixMicro(m.at).UTC() }
+func (m *mark) arrived() time.Time { return time.UnixMicro(m.arrivedAt).UTC() }
+func (m *mark) stage() rules.Stage { return m.rule.Stage }
 
 // A node keeps this many marks at most: hours of the tightest crash loop.
 const maxMarks = 2000
@@ -61,13 +67,17 @@ var stageOrder = []rules.Stage{
 }
 
 func compareMarks(a, b mark) int {
-	return cmp.Or(a.time.Compare(b.time), slices.Index(stageOrder, a.stage)-slices.Index(stageOrder, b.stage))
+	return cmp.Or(cmp.Compare(a.at, b.at), slices.Index(stageOrder, a.stage())-slices.Index(stageOrder, b.stage()))
 }
 
 func (n *node) addMark(rule *rules.Rule, s *schemas.Signal, copies *copies) {
-	m := mark{time: s.First, arrived: s.Arrived, stage: rule.Stage, cause: rule.Cause(s.Cause), subject: copies.of(s.Subject)}
-	if rule.Stage != rules.StageStart && rule.Stage != rules.StageServing { // only last words are shown
-		m.sample = copies.sample(s.Sample)
+	m := mark{at: s.First.UnixMicro(), arrivedAt: s.Arrived.UnixMicro(), rule: rule, cause: rule.Cause(s.Cause)}
+	switch rule.Stage {
+	case rules.StageStart:
+		m.text = copies.of(s.Subject)
+	case rules.StageServing:
+	default:
+		m.text = copies.sample(s.Sample)
 	}
 	for range min(max(s.Count, 1), maxMarks) {
 		at := sort.Search(len(n.marks), func(i int) bool { return compareMarks(n.marks[i], m) > 0 })
@@ -82,7 +92,7 @@ func (n *node) addMark(rule *rules.Rule, s *schemas.Signal, copies *copies) {
 // forgetMarks keeps the latest start, however old.
 func (n *node) forgetMarks(horizon time.Time) {
 	for i := len(n.marks) - 1; i > 0; i-- {
-		if m := n.marks[i]; m.stage == rules.StageStart && m.arrived.Before(horizon) {
+		if m := n.marks[i]; m.stage() == rules.StageStart && m.arrived().Before(horizon) {
 			n.marks, n.starts = slices.Delete(n.marks, 0, i), nil
 			return
 		}
@@ -104,7 +114,7 @@ func (n *node) runs() []Start {
 			if run != nil && run.Ended == EndedUnknown {
 				run.Ended = EndedKilled
 			}
-			n.starts = append(n.starts, Start{Node: n.name, Time: m.time.UTC(), Ended: EndedUnknown})
+			n.starts = append(n.starts, Start{Node: n.name, Time: m.time(), Ended: EndedUnknown})
 			run = &n.starts[len(n.starts)-1]
 		}
 		if run != nil { // else the log begins in the middle of a run
@@ -118,29 +128,29 @@ func (n *node) runs() []Start {
 // the version is logged, and a log may begin just after it.
 func (m *mark) begins(current *Start) bool {
 	over := current == nil || current.Ended != EndedUnknown
-	switch m.stage {
+	switch m.stage() {
 	case rules.StageStart:
 		return true
 	case rules.StageRefused:
-		return over || current.Served || m.time.Sub(current.Time) > sameExit
+		return over || current.Served || m.time().Sub(current.Time) > sameExit
 	case rules.StageServing:
 		return current == nil || over && current.Served
 	case rules.StageFatal:
-		return current == nil || over && (m.time.Sub(current.EndedAt) > sameExit || current.Ended == EndedShutdown && !strings.HasPrefix(m.sample, `"command failed"`))
+		return current == nil || over && (m.time().Sub(current.EndedAt) > sameExit || current.Ended == EndedShutdown && !strings.HasPrefix(m.text, `"command failed"`))
 	default:
 		return false
 	}
 }
 
 func (s *Start) note(m mark) {
-	s.arrival.include(span{m.arrived, m.arrived})
+	s.arrival.include(span{m.arrived(), m.arrived()})
 	ending := EndedUnknown
-	switch m.stage {
+	switch m.stage() {
 	case rules.StageStart:
-		s.Version = m.subject
+		s.Version = m.text
 	case rules.StageServing:
 		if !s.Served {
-			s.Served, s.ServedAt = true, m.time.UTC()
+			s.Served, s.ServedAt = true, m.time()
 		}
 	case rules.StageShutdown:
 		ending = EndedShutdown
@@ -152,8 +162,8 @@ func (s *Start) note(m mark) {
 		ending = EndedKilled
 	}
 	if ending != EndedUnknown && s.Ended == EndedUnknown {
-		s.Ended, s.EndedAt, s.cause = ending, m.time.UTC(), m.cause
-		s.LastWords, _, _ = strings.Cut(m.sample, "\n")
+		s.Ended, s.EndedAt, s.cause = ending, m.time(), m.cause
+		s.LastWords, _, _ = strings.Cut(m.text, "\n")
 	}
 }
 
@@ -206,8 +216,8 @@ const longestShutdown = 3 * time.Minute
 
 // shuttingDown reports whether all of seen lies within a graceful shutdown.
 func (n *node) shuttingDown(seen span) bool {
-	after := sort.Search(len(n.marks), func(i int) bool { return n.marks[i].time.After(seen.first) })
-	if after == 0 || n.marks[after-1].stage != rules.StageShutdown || seen.last.Sub(n.marks[after-1].time) > longestShutdown {
+	after := sort.Search(len(n.marks), func(i int) bool { return n.marks[i].time().After(seen.first) })
+	if after == 0 || n.marks[after-1].stage() != rules.StageShutdown || seen.last.Sub(n.marks[after-1].time()) > longestShutdown {
 		return false
 	}
 	run := n.runAt(seen.last)
@@ -216,7 +226,7 @@ func (n *node) shuttingDown(seen span) bool {
 
 // stopped reports whether the node's latest word on its life was a farewell.
 func (n *node) stopped() bool {
-	return len(n.marks) > 0 && n.marks[len(n.marks)-1].stage == rules.StageShutdown
+	return len(n.marks) > 0 && n.marks[len(n.marks)-1].stage() == rules.StageShutdown
 }
 
 // restartLoops finds runs of starts in quick succession, one incident for all
