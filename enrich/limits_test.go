@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -62,18 +63,65 @@ func TestAGoroutineDumpIsStoredWhole(t *testing.T) {
 	}
 }
 
-func TestAFloodOfSourcesClosesRecordsAndLosesNone(t *testing.T) {
-	var batches []*schemas.Batch
-	for b := range 30 {
-		batch := &schemas.Batch{Lag: 1, Next: int64(b+1) * 4000}
-		for i := b * 4000; i < (b+1)*4000; i++ {
-			batch.Messages = append(batch.Messages, schemas.Message{Offset: int64(i), Time: 1, Key: fmt.Sprint("c/", i), Value: header})
+const floodBatch = 4000
+
+// flood is a backlog in which each line has a source of its own.
+func flood(count int, line string) (batches []*schemas.Batch) {
+	for b := range count {
+		batch := &schemas.Batch{Lag: 1, Next: int64(b+1) * floodBatch, Fetched: shipped}
+		for i := b * floodBatch; i < (b+1)*floodBatch; i++ {
+			batch.Messages = append(batch.Messages, schemas.Message{Offset: int64(i), Time: 1, Key: fmt.Sprint("c/", i), Value: line})
 		}
 		batches = append(batches, batch)
 	}
-	events, resumes := run(newEnricher(t, enrich.Options{}), 2, batches...)
-	if resume := resumes[len(resumes)-1]; len(events) < 120_000-54_000 || int(resume) != len(events) {
-		t.Errorf("%d records closed, resume at %d", len(events), resume)
+	return batches
+}
+
+var floods = map[string]struct {
+	batches, open int
+	line          string
+}{
+	"of sources": {20, 50_000, header},
+	"of bytes":   {6, 32 << 20 / 2048, header + strings.Repeat("x", 2048-len(header))},
+}
+
+func TestAFloodClosesJustEnoughOfTheOldestRecords(t *testing.T) {
+	for name, c := range floods {
+		events, resumes := run(newEnricher(t, enrich.Options{}), 2, flood(c.batches, c.line)...)
+		for i, resume := range resumes {
+			if want := max(0, (i+1)*floodBatch-c.open); int(resume) != want {
+				t.Errorf("%s: batch %d resumes at %d, want %d", name, i, resume, want)
+			}
+		}
+		if want := c.batches*floodBatch - c.open; len(events) != want {
+			t.Errorf("%s: %d records closed, want %d", name, len(events), want)
+		}
+	}
+}
+
+func TestRecordsThatAreOverTogetherCloseInStepsUnlessOverdue(t *testing.T) {
+	const all = 5 * floodBatch
+	for step, want := range map[time.Duration][]int64{time.Second: {8192, 16384, all}, 15 * time.Second: {all}} {
+		batches := flood(5, header)
+		for i := range want {
+			batches = append(batches, &schemas.Batch{Next: all, Fetched: shipped.Add(time.Duration(i+1) * step)})
+		}
+		events, resumes := run(newEnricher(t, enrich.Options{}), 2, batches...)
+		if !slices.Equal(resumes[5:], want) || len(events) != all {
+			t.Errorf("every %s: %d records closed, resuming at %v, want %v", step, len(events), resumes[5:], want)
+		}
+	}
+}
+
+func TestAFloodCutsNoRecordInAnotherPartition(t *testing.T) {
+	for name, c := range floods {
+		first, rest := batchOf(header+strings.Repeat("x", 4096)), batchOf(" more")
+		first.Partition.ID, first.Last, first.Lag = 1, false, 1
+		rest.Partition.ID, rest.Next, rest.Messages[0].Offset = 1, 2, 1
+		events, _ := run(newEnricher(t, enrich.Options{}), 2, append(flood(c.batches, c.line), first, rest)...)
+		if last := events[len(events)-1]; last.Lines != 2 {
+			t.Errorf("%s: the record ends in a %s of %d lines", name, last.Format, last.Lines)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package sink
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -57,13 +58,19 @@ func (c *ClickHouse) BeginEvents(ctx context.Context, fence Fence) (*Insert, err
 
 // Append copies events of one partition into the insert.
 func (i *Insert) Append(partition schemas.Partition, events []schemas.Event) error {
-	i.bytes += i.block.Append(partition, events)
-	i.rows += len(events)
-	if i.fenced.Rows() < blockRows && i.bytes-i.sentBytes < blockBytes {
-		return nil
+	// In pieces, as when a large fleet's records all close at once: the buffers keep their size.
+	for piece := range slices.Chunk(events, blockRows/2) {
+		i.bytes += i.block.Append(partition, piece)
+		i.rows += len(piece)
+		if i.fenced.Rows() < blockRows && i.bytes-i.sentBytes < blockBytes {
+			continue
+		}
+		i.sentBytes = i.bytes
+		if err := i.fenced.Flush(); err != nil {
+			return i.fenced.explain(err)
+		}
 	}
-	i.sentBytes = i.bytes
-	return i.fenced.explain(i.fenced.Flush())
+	return nil
 }
 
 // Full reports whether the insert should be finished now.

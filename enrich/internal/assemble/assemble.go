@@ -22,6 +22,9 @@ const (
 	// Past either of these, open records are closed early.
 	maxStreams   = 50_000
 	maxOpenBytes = 32 << 20
+	// maxExpiring bounds a batch's rows when a large fleet's records are all over
+	// at once. The rest close with the next batches.
+	maxExpiring = 8 << 10
 
 	// idle closes a record at a partition's end; patience does if the record
 	// shows that more is due.
@@ -39,7 +42,7 @@ var reasonLongPartial = fmt.Sprintf("partial lines add up to more than %d MiB", 
 type stream struct {
 	id      uint64
 	partial *draft // pieces of one line; nil until needed
-	// held is its share of the Assembler's bytes.
+	// held is its share of its partition's bytes.
 	held int
 	// Of the latest line:
 	time, kafkaTime int64
@@ -58,6 +61,8 @@ type partition struct {
 	resume int64
 	// unswept counts the lines since the last sweep.
 	unswept int
+	// bytes is its share of the Assembler's.
+	bytes int
 }
 
 // Assembler holds the open records of every partition. Batches must reach it
@@ -155,7 +160,7 @@ func (a *Assembler) stream(p *partition, id uint64) *stream {
 	} else {
 		s = &stream{}
 	}
-	s.id, s.time, s.kafkaTime = id, 0, 0
+	s.id = id
 	p.streams[id], p.active = s, append(p.active, s)
 	a.streams++
 	return s
