@@ -10,10 +10,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"klaxon/schemas"
 )
+
+// explainsPerRound spreads the short runs over more time than a busy spell of the host lasts.
+const explainsPerRound = 5
 
 // explain times `klaxon explain` on one server's log, from its start to its exit.
 func (b *bench) explain(ctx context.Context) error {
@@ -23,7 +27,7 @@ func (b *bench) explain(ctx context.Context) error {
 		return err
 	}
 	var runs, onTwo []measurement
-	for range b.Rounds {
+	for range b.Rounds * explainsPerRound {
 		one, oneErr := b.explainOnce(ctx, path, 1)
 		two, twoErr := b.explainOnce(ctx, path, 2)
 		if err := cmp.Or(oneErr, twoErr); err != nil {
@@ -35,6 +39,9 @@ func (b *bench) explain(ctx context.Context) error {
 	goal := target{1, 3, " M"}
 	t.addTarget("Lines per second", median(runs, measurement.wallRate)/1e6, goal)
 	t.addTarget("Lines per CPU-second", median(runs, measurement.ownRate)/1e6, goal)
+	slices.SortFunc(runs, func(x, y measurement) int { return cmp.Compare(x.wall, y.wall) })
+	t.addTarget(fmt.Sprint("Lines per second, fastest of ", len(runs)), runs[0].wallRate()/1e6, goal)
+	t.addTarget("Lines per second, slowest", runs[len(runs)-1].wallRate()/1e6, goal)
 	fmt.Print(t)
 	// A file is one partition, and here no ClickHouse sets the pace.
 	both := newTable("The same on two cores", "", "Lines per second", "Cores kept busy")

@@ -39,7 +39,7 @@ type bench struct {
 	Contenders []name   `default:"klaxon,collector,engine,copy" enum:"klaxon,collector,engine,copy" help:"For compare: any of ${enum}."`
 	Lines      int      `default:"2000000" help:"Raw lines. JSON gets half as many, and the long runs of scale ten times as many."`
 	Sources    int      `default:"300" help:"How many servers log. The wide runs of scale have a hundred times as many."`
-	Rounds     int      `default:"3" help:"How often to measure. The larger runs of scale, and idle, are measured once."`
+	Rounds     int      `default:"3" help:"How often to measure. The larger runs of scale, and idle, are measured once, and explain five times as often."`
 
 	Klaxon  string        `type:"existingfile" placeholder:"FILE" help:"The klaxon to measure. Default: one built from this tree."`
 	Profile string        `type:"path" placeholder:"FILE" help:"Save a CPU profile of klaxon's last drain."`
