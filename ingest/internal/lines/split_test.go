@@ -73,8 +73,6 @@ func TestSplitLimits(t *testing.T) {
 	}
 }
 
-// FuzzSplit checks that the size of reads makes no difference, and that nothing
-// is lost but space and an array's punctuation.
 // Read byte by byte, no line is ever in the buffer whole, so none takes the fast path.
 func TestPlainLinesAgreeWithTheirTwin(t *testing.T) {
 	pieces := []string{"text", "text\n", "text\n", "\n", "\r", "\r\n", " ", "{}", utf8BOM, "\x7f"}
@@ -90,6 +88,8 @@ func TestPlainLinesAgreeWithTheirTwin(t *testing.T) {
 	}
 }
 
+// FuzzSplit checks that the size of reads makes no difference, and that nothing
+// is lost but space and an array's punctuation.
 func FuzzSplit(f *testing.F) {
 	for _, c := range cases {
 		f.Add(c.input)
